@@ -18,6 +18,12 @@ from lab.driver import isolated_spark
 from lab.registry import BASE, Conf
 
 RESOURCES = {"spark.master": "local-cluster[1,2,16384]", "spark.executor.memory": "2g"}
+# On a cluster the driver has cores of its own. Here its compiler would take them from the tasks.
+LIGHT_DRIVER = {
+    "spark.driver.defaultJavaOptions": (
+        "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+    )
+}
 LONGEST_RUN_S = 600.0
 
 
@@ -59,7 +65,8 @@ class Cluster:
             (scratch / "tables").symlink_to(data)
             program = shutil.copy(Path(__file__).with_name("run_queries.py"), scratch)
             logging = {"spark.eventLog.enabled": "true", "spark.eventLog.dir": str(scratch / "events")}
-            settings = BASE | RESOURCES | logging | {"spark.app.name": job.name} | job.inherited | conf
+            common = BASE | RESOURCES | LIGHT_DRIVER | logging
+            settings = common | {"spark.app.name": job.name} | job.inherited | conf
             options = [word for key, value in settings.items() for word in ("--conf", f"{key}={value}")]
             program_line = [str(program), str(scratch / "tables"), job.queries, *arguments]
             yield Submission(

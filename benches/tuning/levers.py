@@ -24,6 +24,8 @@ OF_SESSION = {
         f"{BLOOM_FILTER}.creationSideThreshold": "128m",
     },
     "16 shuffle partitions": {"spark.sql.shuffle.partitions": "16"},
+    "2,000 shuffle partitions": {"spark.sql.shuffle.partitions": "2000"},
+    "400 shuffle partitions": {"spark.sql.shuffle.partitions": "400"},
     "An advisory size of 16m": {"spark.sql.adaptive.advisoryPartitionSizeInBytes": "16m"},
     "Adaptive broadcasts up to 48m": {"spark.sql.adaptive.autoBroadcastJoinThreshold": "48m"},
     "Splits of 64m": {"spark.sql.files.maxPartitionBytes": "64m"},
