@@ -1,7 +1,6 @@
 //! Follows the sifted lines of one file, in order, and gathers them into messages.
 
 use model::secrets::Known;
-use model::text::decode;
 use model::{Text, Timestamp};
 
 use crate::entry::{AppHints, Exit, Kind, Place, Process};
@@ -69,36 +68,30 @@ impl FileReader {
         if sifted.newlines == 0 {
             return;
         }
-        let first = std::mem::replace(&mut self.unfinished, sifted.tail);
-        self.line(self.lines + 1, &first);
-        for (newlines_before, excerpt) in sifted.excerpts {
-            let mut start = 0;
-            let numbers = self.lines + newlines_before + 1..;
-            for (number, end) in numbers.zip(memchr::memchr_iter(b'\n', &excerpt)) {
-                self.line(number, &excerpt[start..end]);
-                start = end + 1;
-            }
+        let first = std::mem::take(&mut self.unfinished);
+        self.line(self.lines + 1, &layout::plain(&first));
+        for (newlines_before, line) in sifted.lines() {
+            self.line(self.lines + newlines_before + 1, line);
         }
+        self.unfinished = sifted.tail;
         self.lines += sifted.newlines;
     }
 
     pub fn finish(mut self) -> Contents {
         let last = std::mem::take(&mut self.unfinished);
-        self.line(self.lines + 1, &last);
+        self.line(self.lines + 1, &layout::plain(&last));
         self.start_section(Process::Driver);
         self.contents
     }
 
-    fn line(&mut self, number: u64, raw: &[u8]) {
-        let uncoloured =
-            memchr::memchr(b'\x1b', raw).map(|_| anstream::adapter::strip_bytes(raw).into_vec());
-        let raw = uncoloured.as_deref().unwrap_or(raw);
-        let line = layout::unwrapped(raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(raw));
-        let parsed = line.starts_with(b"{\"").then(|| json::parse(line));
+    fn line(&mut self, number: u64, line: &str) {
+        let parsed = line
+            .starts_with("{\"")
+            .then(|| json::parse(line.as_bytes()));
         match parsed.flatten() {
             Some(JsonLine::Relayed(text)) => {
                 for line in text.lines() {
-                    self.plain_line(number, layout::unwrapped(line.as_bytes()));
+                    self.plain_line(number, &layout::plain(line.as_bytes()));
                 }
             }
             Some(JsonLine::Message {
@@ -113,13 +106,12 @@ impl FileReader {
         }
     }
 
-    fn plain_line(&mut self, number: u64, line: &[u8]) {
-        let Some(header) = layout::header(line) else {
-            return self.unlogged_line(number, decode(line).trim_end());
+    fn plain_line(&mut self, number: u64, line: &str) {
+        let Some(header) = layout::header(line.as_bytes()) else {
+            return self.unlogged_line(number, line.trim_end());
         };
-        let at = clock::parse(&decode(&line[..header.level_at]));
-        let rest = decode(&line[header.rest_at..]);
-        let (logger, text) = layout::logger_and_message(&rest);
+        let at = clock::parse(&line[..header.level_at]);
+        let (logger, text) = layout::logger_and_message(&line[header.rest_at..]);
         self.message(number, Record::new(Some(header.level), logger, at), text);
     }
 
@@ -147,15 +139,19 @@ impl FileReader {
     }
 
     fn unlogged_line(&mut self, number: u64, line: &str) {
-        if Frame::java(line).is_none() {
-            self.learn_secrets(line);
-            if self.is_yarn_heading(line) || self.is_skipping {
-                return;
+        if let Some(frame) = Frame::java(line) {
+            if let Some(open) = &mut self.open {
+                open.push_frame(number, line, frame);
             }
-            self.note_exit(number, line);
-            if self.begins_message(line) {
-                self.start(Some(Record::new(None, "", self.last_time)));
-            }
+            return;
+        }
+        self.learn_secrets(line);
+        if self.is_yarn_heading(line) || self.is_skipping {
+            return;
+        }
+        self.note_exit(number, line);
+        if self.begins_message(line) {
+            self.start(Some(Record::new(None, "", self.last_time)));
         }
         if let Some(open) = &mut self.open {
             open.push(number, line);

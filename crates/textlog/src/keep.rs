@@ -42,7 +42,7 @@ impl Kept {
         let mut words = record.text.as_bytes()[..record.text.len().min(TELLING_BYTES)].to_vec();
         words.retain(|byte| !byte.is_ascii_digit());
         // The loss of each executor is kept, with its exit code.
-        let lost = kind::executor(record.first_line()).filter(|_| kind == Kind::ExecutorLoss);
+        let lost = (kind == Kind::ExecutorLoss).then(|| kind::executor(record.first_line()));
         Self {
             kind,
             wording: FixedState::default().hash_one((words, lost)),

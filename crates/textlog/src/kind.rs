@@ -1,11 +1,15 @@
 //! What a message is: a task's failure, an uncaught error, an exit code. Never why it happened.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
 use model::StageKey;
 
 use crate::entry::{Kind, TaskId};
 use crate::layout::Level;
 use crate::process::word_at;
 use crate::record::Record;
+use crate::sift::search_for;
 use crate::trace;
 
 /// Lines that no logger wrote and that begin a message, by how they start.
@@ -65,6 +69,10 @@ const EXIT_CODES: &[&str] = &[
     ". Error code is: ",
 ];
 
+static MESSAGE_SEARCH: LazyLock<AhoCorasick> =
+    LazyLock::new(|| search_for(MESSAGES.iter().map(|(words, _)| words)));
+static EXIT_CODE_SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| search_for(EXIT_CODES));
+
 /// The kind of the message that a line with no header begins, if it begins one.
 pub fn opened_by(line: &str) -> Option<Kind> {
     let line = line.trim_start();
@@ -109,10 +117,10 @@ pub fn of(record: &Record) -> Option<Kind> {
 }
 
 fn of_message(first_line: &str) -> Option<Kind> {
-    let row = MESSAGES
-        .iter()
-        .find(|(words, _)| first_line.contains(words));
-    row.map(|(_, kind)| *kind)
+    let rows = MESSAGE_SEARCH
+        .find_iter(first_line)
+        .map(|found| found.pattern());
+    rows.min().map(|row| MESSAGES[row.as_usize()].1)
 }
 
 /// YARN reports on an application that is still starting, too.
@@ -157,11 +165,7 @@ pub fn exit_code(line: &str) -> Option<i32> {
     let of_a_pod = ["exit code:", "Exit Code:"]
         .iter()
         .find_map(|label| trimmed.strip_prefix(label));
-    let after = of_a_pod.or_else(|| {
-        // `contains` is far quicker than a split, and nearly no line has one.
-        let intro = EXIT_CODES.iter().find(|intro| line.contains(**intro))?;
-        line.split_once(intro).map(|(_, after)| after)
-    })?;
+    let after = of_a_pod.or_else(|| Some(&line[EXIT_CODE_SEARCH.find(line)?.end()..]))?;
     let code: i32 = word_at(after.trim_start()).parse().ok()?;
     // Python gives a signal as a negative code.
     Some(if (-64..0).contains(&code) {

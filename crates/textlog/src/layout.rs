@@ -1,6 +1,9 @@
 //! Takes off what a scheduler, a container runtime and log4j put before a message.
 
+use std::borrow::Cow;
+
 use memchr::{memchr, memmem};
+use model::text::decode;
 
 /// A level word further into a line than this is part of a message.
 const LONGEST_PREFIX: usize = 160;
@@ -58,6 +61,21 @@ pub fn header(line: &[u8]) -> Option<Header> {
         at = end + 1;
     }
     None
+}
+
+/// A line of a file as text, with no colours and [`unwrapped`].
+pub fn plain(raw: &[u8]) -> Cow<'_, str> {
+    fn text(line: &[u8]) -> Cow<'_, str> {
+        decode(unwrapped(
+            line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line),
+        ))
+    }
+    match memchr(b'\x1b', raw) {
+        None => text(raw),
+        Some(_) => text(&anstream::adapter::strip_bytes(raw).into_vec())
+            .into_owned()
+            .into(),
+    }
 }
 
 /// The line as its process wrote it, without what Airflow, `kubectl` or a container runtime added.

@@ -16,6 +16,11 @@ const OWN_FRAMES: usize = 3;
 /// Of each exception's message. What follows is a query plan, or the program's own output.
 const MESSAGE_LINES: usize = 24;
 
+/// False for a frame that no record keeps. The top of a stack has a `depth` of 1.
+pub fn may_keep(frame: Frame, depth: usize) -> bool {
+    depth <= TOP_FRAMES || !frame.is_of_a_library()
+}
+
 /// Not yet masked, so it never leaves this crate and is deliberately not `Debug`.
 #[derive(Default)]
 pub struct Record {
@@ -52,9 +57,25 @@ impl Record {
     }
 
     pub fn push(&mut self, number: u64, line: &str) {
-        if !self.wants(line) {
-            return;
+        match Frame::java(line) {
+            Some(frame) => self.push_frame(number, line, frame),
+            None if self.wants(line) => self.keep(number, line),
+            None => {}
         }
+    }
+
+    /// `frame` is the Java frame that `line` holds.
+    pub fn push_frame(&mut self, number: u64, line: &str, frame: Frame) {
+        (self.frames, self.message_lines) = (self.frames + 1, 0);
+        let is_own = self.own_frames < OWN_FRAMES && !frame.is_of_a_library();
+        self.own_frames += usize::from(is_own);
+        let is_telling = self.frames <= TOP_FRAMES || is_own || frame.is_main();
+        if is_telling && self.text.len() < USUAL_BYTES {
+            self.keep(number, line);
+        }
+    }
+
+    fn keep(&mut self, number: u64, line: &str) {
         let mut kept = line.trim_end();
         if kept.len() > LONGEST_LINE {
             // Half of a token would no longer be known for a secret.
@@ -67,12 +88,6 @@ impl Record {
 
     fn wants(&mut self, line: &str) -> bool {
         let has_room = self.text.len() < USUAL_BYTES;
-        if let Some(frame) = Frame::java(line) {
-            (self.frames, self.message_lines) = (self.frames + 1, 0);
-            let is_own = self.own_frames < OWN_FRAMES && !frame.is_of_a_library();
-            self.own_frames += usize::from(is_own);
-            return has_room && (self.frames <= TOP_FRAMES || is_own || frame.is_main());
-        }
         (self.frames, self.own_frames) = (0, 0);
         let ends_traceback = self.is_in_traceback && trace::is_python_error(line);
         if trace::opens_traceback(line) || Frame::python(line).is_some() {

@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 use memchr::{memchr, memchr_iter, memrchr};
 
-use crate::layout::starts_message;
+use crate::layout::{self, starts_message};
+use crate::record;
+use crate::trace::Frame;
 
 /// A line without one of these is read only if it is next to one that has.
 ///
@@ -47,12 +49,14 @@ const MARKERS: &[&str] = &[
     "y for the Java Runtime",
 ];
 
-static SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| {
+static SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| search_for(MARKERS));
+
+pub fn search_for(phrases: impl IntoIterator<Item: AsRef<[u8]>>) -> AhoCorasick {
     AhoCorasick::builder()
         .match_kind(MatchKind::LeftmostFirst)
-        .build(MARKERS)
-        .expect("the markers are few and short")
-});
+        .build(phrases)
+        .expect("the phrases are few and short")
+}
 
 /// The message of an exception, or the place of a syntax error, is at most this far above it.
 const LINES_BEFORE: usize = 4;
@@ -68,11 +72,37 @@ pub const LONGEST_LINE: usize = 256 << 10;
 pub struct Sifted {
     /// What comes before the first newline, or everything if there is none.
     pub head: Vec<u8>,
-    /// Runs of whole lines, each with the number of newlines in the piece before it.
-    pub excerpts: Vec<(u64, Vec<u8>)>,
+    /// The lines that may matter, end to end.
+    text: String,
+    /// For each, the number of newlines in the piece before it, and its place in `text`.
+    lines: Vec<(u64, Range<usize>)>,
     /// What comes after the last newline.
     pub tail: Vec<u8>,
     pub newlines: u64,
+}
+
+impl Sifted {
+    /// Each with the number of newlines in the piece before it.
+    pub fn lines(&self) -> impl Iterator<Item = (u64, &str)> {
+        let lines = self.lines.iter();
+        lines.map(|(newlines, place)| (*newlines, &self.text[place.clone()]))
+    }
+
+    /// `lines` are whole. Most frames of a stack would not be kept, and are dropped here, in parallel.
+    fn add(&mut self, lines: &[u8]) {
+        let (mut start, mut depth) = (0, 0);
+        for end in memchr_iter(b'\n', lines) {
+            let line = layout::plain(&lines[start..end]);
+            let frame = Frame::java(&line);
+            depth = if frame.is_some() { depth + 1 } else { 0 };
+            if frame.is_none_or(|frame| record::may_keep(frame, depth)) {
+                let from = self.text.len();
+                self.text.push_str(&line);
+                self.lines.push((self.newlines, from..self.text.len()));
+            }
+            (start, self.newlines) = (end + 1, self.newlines + 1);
+        }
+    }
 }
 
 pub fn sift(text: &[u8]) -> Sifted {
@@ -86,17 +116,15 @@ pub fn sift(text: &[u8]) -> Sifted {
     let lines = &text[first + 1..=last];
     let mut sifted = Sifted {
         head: clipped(&text[..first]),
-        excerpts: Vec::new(),
         tail: clipped(&text[last + 1..]),
         newlines: 1,
+        ..Sifted::default()
     };
     let mut counted = 0;
     for range in ranges(lines) {
         sifted.newlines += memchr_iter(b'\n', &lines[counted..range.start]).count() as u64;
-        counted = range.start;
-        sifted
-            .excerpts
-            .push((sifted.newlines, lines[range].to_vec()));
+        counted = range.end;
+        sifted.add(&lines[range]);
     }
     sifted.newlines += memchr_iter(b'\n', &lines[counted..]).count() as u64;
     sifted
@@ -162,4 +190,18 @@ fn end_of_message(lines: &[u8], from: usize, interruptions: usize) -> usize {
         at = next;
     }
     end
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_a_deep_stack_the_top_and_the_programs_own_frames_stay() {
+        let library = "\tat scala.Option.map(Option.scala:1)\n".repeat(10);
+        let text = format!("\njava.io.IOException: x\n{library}\tat shop.Etl.run(Etl.scala:2)\n");
+        let sifted = sift(text.as_bytes());
+        let kept: Vec<_> = sifted.lines().map(|(newlines, _)| newlines).collect();
+        assert_eq!((kept, sifted.newlines), (vec![1, 2, 3, 4, 5, 6, 7, 12], 13));
+    }
 }
