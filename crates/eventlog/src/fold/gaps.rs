@@ -8,16 +8,25 @@ pub struct Gaps {
     pub tasks_never_started: u64,
     pub stages_never_submitted: u64,
     pub jobs_never_started: u64,
+}
+
+/// Those of a run that has been read to its end.
+pub struct AllGaps {
+    seen: Gaps,
     /// How many jobs left no event at all, and when.
     missing_jobs: Vec<(u64, Hole)>,
 }
 
 impl Gaps {
-    /// Call it once the run is whole.
-    pub fn find_missing_jobs(&mut self, run: &Run) {
-        self.missing_jobs = missing_jobs(run);
+    pub fn finish(self, run: &Run) -> AllGaps {
+        AllGaps {
+            seen: self,
+            missing_jobs: missing_jobs(run),
+        }
     }
+}
 
+impl AllGaps {
     pub fn warning(&self, run: &Run, is_damaged: bool) -> Option<String> {
         let short = run.stages.iter().filter(|stage| lacks_tasks(run, stage));
         let unended = short
@@ -29,13 +38,13 @@ impl Gaps {
             .next();
         let lost = [
             (unended, "task end", first_short.unwrap_or_default()),
-            (self.tasks_never_started, "task start", String::new()),
+            (self.seen.tasks_never_started, "task start", String::new()),
             (
-                self.stages_never_submitted,
+                self.seen.stages_never_submitted,
                 "stage submission",
                 String::new(),
             ),
-            (self.jobs_never_started, "job start", String::new()),
+            (self.seen.jobs_never_started, "job start", String::new()),
             (
                 self.missing_jobs.iter().map(|(count, _)| count).sum(),
                 "whole job",
@@ -106,7 +115,7 @@ fn lacks_tasks(run: &Run, stage: &Stage) -> bool {
 }
 
 /// `lost` are those where the text is damaged. To them come the stages and jobs that show dropped events.
-pub fn holes(run: &Run, gaps: &Gaps, mut lost: Vec<Hole>, lacks_start: bool) -> Vec<Hole> {
+pub fn holes(run: &Run, gaps: &AllGaps, mut lost: Vec<Hole>, lacks_start: bool) -> Vec<Hole> {
     let short = run.stages.iter().filter(|stage| lacks_tasks(run, stage));
     lost.extend(
         short

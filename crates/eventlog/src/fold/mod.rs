@@ -323,13 +323,11 @@ impl Fold {
         (run.jobs, run.queries, run.executors) =
             (self.jobs.list, self.queries.list, self.executors.list);
         (run.cached_rdds, run.unpersisted_rdds) = self.cache.finish();
-        self.gaps.find_missing_jobs(&run);
-        let gaps = self
-            .gaps
-            .warning(&run, !damage.is_empty() || !run.warnings.is_empty());
+        let all_gaps = self.gaps.finish(&run);
+        let gaps = all_gaps.warning(&run, !damage.is_empty() || !run.warnings.is_empty());
         run.holes = gaps::holes(
             &run,
-            &self.gaps,
+            &all_gaps,
             self.clock.into_holes(),
             self.started.is_none(),
         );

@@ -23,7 +23,7 @@ impl<'a> Partitioning<'a> {
     /// Reads `Exchange hashpartitioning(k#5L, 32), ENSURE_REQUIREMENTS, [plan_id=41]`. `None` for a broadcast.
     pub fn of(exchange: &'a Operator) -> Option<Self> {
         let text = &*exchange.description;
-        if exchange.kind() == OperatorKind::Broadcast || text.contains("EXECUTOR_BROADCAST") {
+        if !is_shuffle(exchange) {
             return None;
         }
         let opening = memchr::memchr_iter(b'(', text.as_bytes())
@@ -37,7 +37,8 @@ impl<'a> Partitioning<'a> {
             Some((&rest[..end], &rest[end + 1..]))
         });
         let (arguments, origin) = arguments.unwrap_or(("", text));
-        let names = |spellings: [&str; 2]| spellings.iter().any(|name| text.contains(name));
+        let scheme = &text[..opening.unwrap_or(text.len())];
+        let names = |spellings: [&str; 2]| spellings.iter().any(|name| scheme.contains(name));
         let (keys, count) = arguments.rsplit_once(',').unwrap_or(("", arguments));
         // Spark 3.0 says `false` for a count that AQE may not change.
         let is_explicit = origin.contains("_NUM") || origin.starts_with(", false");
@@ -63,13 +64,19 @@ impl<'a> Partitioning<'a> {
     }
 }
 
+/// Photon gives its broadcasts the name of a shuffle.
+fn is_shuffle(exchange: &Operator) -> bool {
+    exchange.kind() != OperatorKind::Broadcast
+        && !exchange.description.contains("EXECUTOR_BROADCAST")
+}
+
 /// The shuffle exchanges that feed a stage. Of a join's two, the left comes first.
 pub fn shuffles_read<'a>(run: &'a Run, stage: &'a Stage) -> impl Iterator<Item = &'a Operator> {
     let reads = run
         .plan(stage)
         .into_iter()
         .flat_map(|plan| stage.operators.reads.iter().map(|&at| &plan[at]));
-    reads.filter(|exchange| Partitioning::of(exchange).is_some())
+    reads.filter(|exchange| is_shuffle(exchange))
 }
 
 fn scans<'a>(run: &'a Run, stage: &'a Stage) -> impl Iterator<Item = &'a Operator> {
@@ -139,6 +146,13 @@ mod tests {
                 (Some(32), false)
             );
         }
+    }
+
+    #[test]
+    fn the_name_of_a_column_is_not_a_kind_of_partitioning() {
+        let exchange =
+            exchange("Exchange hashpartitioning(isRoundRobin#5, 8), ENSURE_REQUIREMENTS");
+        assert!(!Partitioning::of(&exchange).unwrap().is_explicit);
     }
 
     #[test]
