@@ -59,12 +59,14 @@ impl<'a> Context<'a> {
     pub fn price(
         &self,
         stages: &[&StageFacts<'a>],
-        saved: impl Fn(&StageFacts<'a>, Task) -> Millis,
+        saved: impl Fn(&StageFacts<'a>, Task) -> Millis + Sync,
     ) -> Cost {
         let mut savings = Vec::new();
         let (mut if_even, mut at_most) = (Millis::ZERO, Millis::ZERO);
-        for &stage in stages {
-            let by_row: Vec<_> = stage.tasks.iter().map(|task| saved(stage, task)).collect();
+        let by_task = |stage: &&StageFacts<'a>| -> Vec<_> {
+            stage.tasks.iter().map(|task| saved(stage, task)).collect()
+        };
+        for (&stage, by_row) in stages.iter().zip(self.workers.map(stages, by_task)) {
             let Some(largest) = by_row.iter().copied().max().filter(|most| !most.is_zero()) else {
                 continue;
             };

@@ -19,14 +19,14 @@ mod testing;
 pub mod thresholds;
 mod words;
 
-use diagnosis::Diagnosis;
+use diagnosis::{Diagnosis, Experiment};
 use facts::Footprint;
 use facts::RunFacts;
 use settings::keys;
 
 pub use crate::config::{Config, Grading, Limits, Muted, Prices};
 use crate::context::Context;
-pub use crate::experiments::experiments;
+use crate::experiments::Idea;
 pub use crate::failure::Signature;
 use crate::findings::{Findings, Graded};
 use crate::resolver::Bid;
@@ -62,12 +62,25 @@ pub fn diagnose(facts: &RunFacts, config: &Config) -> Diagnosis {
 
 /// Sizes its advice for `heaviest`, the most that the job's recent runs needed.
 pub fn diagnose_with(facts: &RunFacts, config: &Config, heaviest: &Footprint) -> Diagnosis {
-    let mut cx = Context::new(facts, config, heaviest);
-    let (mut failure, remedies) = failure::trace(&cx).unzip();
-    cx.failure = failure.as_ref().map(|failure| failure.cause);
+    judge(&mut Context::new(facts, config, heaviest)).0
+}
 
-    let (what_if, reports) = cx.workers.both(|| facts.what_if(), || check_rules(&cx));
-    let (mut drafts, mut not_checked) = (Vec::new(), Vec::new());
+/// Also the changes that only a re-run can prove, best first.
+pub fn diagnose_for_tuning(facts: &RunFacts, config: &Config) -> (Diagnosis, Vec<Experiment>) {
+    let mut cx = Context::new(facts, config, &Footprint::default());
+    let (diagnosis, ideas) = judge(&mut cx);
+    let experiments = experiments::resolve(&cx, ideas, &diagnosis.changes);
+    (diagnosis, experiments)
+}
+
+/// The diagnosis, and what the rules proposed that is not worth advising or not sure enough.
+fn judge(cx: &mut Context) -> (Diagnosis, Vec<Idea>) {
+    let (mut failure, remedies) = failure::trace(cx).unzip();
+    cx.failure = failure.as_ref().map(|failure| failure.cause);
+    let cx = &*cx;
+
+    let (what_if, reports) = cx.workers.both(|| cx.what_if(), || check_rules(cx));
+    let (mut drafts, mut ideas, mut not_checked) = (Vec::new(), Vec::new(), Vec::new());
     let mut bids: Vec<_> = remedies
         .into_iter()
         .flatten()
@@ -81,9 +94,10 @@ pub fn diagnose_with(facts: &RunFacts, config: &Config, heaviest: &Footprint) ->
                 .map(|guard| Bid::guard(report.rule, guard)),
         );
         drafts.extend(report.drafts.into_iter().map(|draft| (report.rule, draft)));
+        ideas.extend(report.experiments);
         not_checked.extend(report.not_checked);
     }
-    let mut graded = findings::grade_all(&cx, drafts);
+    let mut graded = findings::grade_all(cx, drafts, &mut ideas);
     findings::rank(&mut graded);
     for found in &mut graded {
         bids.extend(
@@ -93,7 +107,7 @@ pub fn diagnose_with(facts: &RunFacts, config: &Config, heaviest: &Footprint) ->
                 .map(|proposal| Bid::new(found.finding.rule, proposal)),
         );
     }
-    let resolved = resolver::resolve(&cx, bids);
+    let resolved = resolver::resolve(cx, bids);
     for (rule, obstacle) in resolved.obstacles {
         if let Some(failure) = failure.as_mut().filter(|_| rule == FAILURE_RULE) {
             failure.remedy.push(obstacle);
@@ -110,29 +124,30 @@ pub fn diagnose_with(facts: &RunFacts, config: &Config, heaviest: &Footprint) ->
             .any(|change| change.rules.contains(&found.finding.rule))
     };
     let curable = graded.iter().filter(|found| found.unexplained.is_none());
-    let recoverable = savings::recoverable(&cx, curable);
-    let (expected_saving, saving_range) = savings::expected(&cx, graded.iter().filter(is_cured));
-    Diagnosis {
-        outcome: facts.outcome,
-        ending: facts.ending,
-        exit_code: facts.exit_code,
-        account: facts.account,
-        open_work: facts.open_work(),
+    let recoverable = savings::recoverable(cx, curable);
+    let (expected_saving, saving_range) = savings::expected(cx, graded.iter().filter(is_cured));
+    let diagnosis = Diagnosis {
+        outcome: cx.outcome,
+        ending: cx.ending,
+        exit_code: cx.exit_code,
+        account: cx.account,
+        open_work: cx.open_work(),
         expected_saving,
         saving_range,
         recoverable_core_time: recoverable.core_time,
-        recoverable_money: config.prices.of(recoverable),
+        recoverable_money: cx.config.prices.of(recoverable),
         findings: graded.into_iter().map(|found| found.finding).collect(),
         changes: resolved.changes,
         failure,
-        output: failure::output_read(facts),
+        output: failure::output_read(cx),
         what_if,
         not_checked,
         critical_path: cx.replay.critical_path(),
-        holes: facts.run.holes.clone(),
+        holes: cx.run.holes.clone(),
         footprint: cx.footprint,
         spill_risk: cx.spill_risk(),
-    }
+    };
+    (diagnosis, ideas)
 }
 
 fn check_rules(cx: &Context) -> Vec<Findings> {

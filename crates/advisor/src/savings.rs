@@ -47,20 +47,24 @@ fn separate_costs<'f>(
     findings: impl Iterator<Item = &'f Graded>,
     cost: fn(&Graded) -> Cost,
 ) -> Vec<(&'f Graded, Cost)> {
-    let (mut others, of_plans): (Vec<_>, Vec<_>) = findings
+    let (mut others, plans): (Vec<_>, Vec<_>) = findings
         .map(|found| (found, cost(found)))
         .partition(|(found, _)| found.plan_savings.is_empty());
-    match of_plans[..] {
-        [] | [_] => others.extend(of_plans),
-        [(first, _), ..] => {
-            let mut joint = PlanSavings::default();
-            of_plans
-                .iter()
-                .for_each(|(found, _)| joint.add(&found.plan_savings));
-            others.push((first, joint.price(cx)));
-        }
+    match of_plans(cx, plans.iter().map(|(found, _)| &found.plan_savings)) {
+        Some(joint) => others.push((plans[0].0, joint)),
+        None => others.extend(plans),
     }
     others
+}
+
+/// What several changes to the plan save together. `None` for fewer than two, since each has its own price.
+pub fn of_plans<'p>(cx: &Context, plans: impl Iterator<Item = &'p PlanSavings>) -> Option<Cost> {
+    let (mut joint, mut count) = (PlanSavings::default(), 0);
+    for plan in plans {
+        joint.add(plan);
+        count += 1;
+    }
+    (count > 1).then(|| joint.price(cx))
 }
 
 /// `costs` are by rule. Findings overlap, so each saves its share of what the others leave.

@@ -7,11 +7,14 @@ use super::Idea;
 use crate::prelude::*;
 use crate::sizing::collector::{Collector, CollectorKind};
 use crate::sizing::join_sides;
-use crate::sizing::partition_count::fewest_partitions;
+use crate::sizing::partition_count::{self, fewest_partitions};
 
 const CODEC: &str = "spark.io.compression.codec";
 const DEFAULT_BROADCAST_THRESHOLD: Bytes = Bytes::mib(10);
 const DEFAULT_PARTITIONS: u64 = 200;
+/// After so many waves, a last one that is nearly empty costs little.
+const EVEN_WAVES: u64 = 4;
+const SHORTEST_TASK_TO_SPLIT: Millis = Millis::seconds(1);
 /// A full collection of a larger heap can outlast the heartbeat.
 const LARGEST_PARALLEL_HEAP: Bytes = Bytes::gib(16);
 
@@ -19,6 +22,7 @@ pub(super) fn all(cx: &Context) -> Vec<Idea> {
     [
         broadcasts_on,
         fewer_partitions,
+        smaller_partitions,
         parallel_collector,
         denser_codec,
     ]
@@ -79,6 +83,30 @@ fn fewer_partitions(cx: &Context) -> Option<Idea> {
     })
 }
 
+/// AQE merges a shuffle into one or two waves of large tasks, which end unevenly and sort slowly.
+fn smaller_partitions(cx: &Context) -> Option<Idea> {
+    let wanted = |stage: &StageFacts| EVEN_WAVES * u64::from(stage.slots);
+    let stages = cx.stages_where(|stage| {
+        stage.mean_run_time() >= SHORTEST_TASK_TO_SPLIT
+            && 2 * u64::from(stage.planned_tasks) <= wanted(stage)
+            && matches!(
+                PartitionSource::of(cx, stage),
+                PartitionSource::SqlShuffle { merges: true, .. }
+            )
+    });
+    let longest = stages.first()?;
+    Some(Idea {
+        name: "smaller-partitions",
+        hoped: as_run_time(cx, stages.iter().map(|stage| stage.task_time).sum()).times(0.2),
+        proposals: partition_count::at_least(
+            cx,
+            longest,
+            wanted(longest),
+            Hunch::SmallerPartitions,
+        ),
+    })
+}
+
 fn parallel_collector(cx: &Context) -> Option<Idea> {
     let own = cx.settings.own_java_options();
     let is_chosen = |options: &str| options.contains("GC");
@@ -126,6 +154,7 @@ enum Hunch {
     BroadcastsOn,
     BroadcastsWereTurnedOff,
     FewerPartitions,
+    SmallerPartitions,
     ParallelCollector,
     DenserCodec,
 }
@@ -139,6 +168,7 @@ impl fmt::Display for Hunch {
             Self::BroadcastsOn => "Broadcast joins are off, and joins shuffle a large side to meet one under Spark's default threshold.",
             Self::BroadcastsWereTurnedOff => "Someone turned broadcast joins off, perhaps after one made the job fail.",
             Self::FewerPartitions => "The shuffles have far more partitions than their data needs, and each costs the tasks that write it.",
+            Self::SmallerPartitions => "AQE merges a shuffle into a few large tasks, and slots wait for the last of them.",
             Self::ParallelCollector => "The parallel collector takes less processor time than G1, and pauses for longer.",
             Self::DenserCodec => "Tasks spend long on moving shuffle data, and zstd makes it smaller.",
         })
@@ -153,7 +183,7 @@ mod tests {
 
     fn tried(run: &Run) -> Vec<String> {
         let config = Config::default();
-        let experiments = crate::experiments(&facts_of(run, &config), &config);
+        let (_, experiments) = crate::diagnose_for_tuning(&facts_of(run, &config), &config);
         let changes = experiments
             .iter()
             .flat_map(|experiment| &experiment.changes);
@@ -188,6 +218,23 @@ mod tests {
             ["spark.executor.extraJavaOptions=-Da=b -XX:+UseParallelGC true"]
         );
         assert!(on("-XX:+UseG1GC").is_empty());
+    }
+
+    #[test]
+    fn a_few_large_tasks_are_cut_into_four_waves() {
+        let sizes = |tasks| {
+            let run = cluster(200).set("spark.sql.adaptive.enabled", "true");
+            let merged = sample::stage().rdd("ShuffledRowRDD", "AQEShuffleRead");
+            let run = run.stage(merged.tasks(tasks, reading(4000, 64)));
+            let mut tried = tried(&run.build());
+            tried.retain(|change| change.contains("advisory"));
+            tried
+        };
+        assert_eq!(
+            sizes(4),
+            ["spark.sql.adaptive.advisoryPartitionSizeInBytes=16m false"]
+        );
+        assert!(sizes(16).is_empty());
     }
 
     #[test]

@@ -22,25 +22,29 @@ impl Draft {
     }
 
     /// Grades it against the share of the run that other changes leave. It is no more critical for that.
-    fn within(self, share_left: f64, cx: &Context) -> Self {
-        let in_what_is_left = cx.grade(self.cost.times(1.0 / share_left));
+    ///
+    /// `of_all_plans` is what all the changes to the plan save, since they are made together.
+    fn within(self, share_left: f64, of_all_plans: Cost, cx: &Context) -> Self {
+        let in_what_is_left = |cost: Cost| cx.grade(cost.times(1.0 / share_left));
+        let alone = in_what_is_left(self.cost);
+        let together = alone
+            .and(in_what_is_left(of_all_plans))
+            .filter(|_| !self.proposals.is_empty());
         Self {
-            severity: in_what_is_left
+            severity: alone
+                .max(together)
                 .min(Some(Severity::Warning))
                 .max(cx.grade(self.cost)),
             ..self
         }
     }
 
-    pub(crate) fn is_too_minor_for_advice(&self, cx: &Context) -> bool {
-        self.severity_in(cx) <= Some(Severity::Info)
-    }
-
-    pub(crate) fn into_idea(self, name: &'static str) -> Idea {
+    /// Leaves it with no proposals.
+    pub(super) fn take_idea(&mut self, name: &'static str) -> Idea {
         Idea {
             name,
             hoped: self.cost.time.times(self.cured_share),
-            proposals: self.proposals,
+            proposals: std::mem::take(&mut self.proposals),
         }
     }
 
@@ -57,7 +61,9 @@ impl Draft {
     }
 
     /// `None` when it costs too little to mention, or rests on a stage that the log has only in part.
-    fn grade(mut self, rule: &'static str, cx: &Context) -> Option<Graded> {
+    ///
+    /// Proposals that are too minor to advise go to `ideas`.
+    fn grade(mut self, rule: &'static str, cx: &Context, ideas: &mut Vec<Idea>) -> Option<Graded> {
         let attempts = self
             .stages
             .first()
@@ -76,7 +82,12 @@ impl Draft {
         if overlap::leaves_the_work(rule) {
             self.cost = savings::within_waste(cx, self.cost);
         }
-        let severity = self.severity_in(cx)?;
+        let severity = self.severity_in(cx);
+        let is_a_guess = (self.proposals.iter()).all(|proposal| proposal.basis == Basis::Estimated);
+        if severity <= Some(Severity::Info) && !self.proposals.is_empty() {
+            ideas.push(self.take_idea(rule));
+        }
+        let severity = severity?;
 
         let Self {
             cost,
@@ -86,9 +97,6 @@ impl Draft {
             proposals,
             ..
         } = self;
-        let is_a_guess = proposals
-            .iter()
-            .all(|proposal| proposal.basis == Basis::Estimated);
         let saving = cost.times(
             self.cured_share
                 * if is_a_guess {
@@ -97,11 +105,6 @@ impl Draft {
                     1.0
                 },
         );
-        let proposals = if severity > Severity::Info {
-            proposals
-        } else {
-            Vec::new()
-        };
         let (time_lost, core_time_lost) = (cost.time, cost.core_time);
         let mut evidence = summary.figures();
         if let Some(money) = cx.config.prices.of(cost) {
@@ -181,14 +184,18 @@ impl Graded {
 }
 
 /// A better plan is judged by what it saves once the symptoms are cured, since those can dwarf it.
-pub(crate) fn grade_all(cx: &Context, drafts: Vec<(&'static str, Draft)>) -> Vec<Graded> {
+pub(crate) fn grade_all(
+    cx: &Context,
+    drafts: Vec<(&'static str, Draft)>,
+    ideas: &mut Vec<Idea>,
+) -> Vec<Graded> {
     const LEAST_SHARE_LEFT: f64 = 0.1;
     let (of_plans, of_symptoms): (Vec<_>, Vec<_>) = drafts
         .into_iter()
         .partition(|(_, draft)| draft.changes_the_plan());
     let mut graded: Vec<_> = of_symptoms
         .into_iter()
-        .filter_map(|(rule, draft)| draft.grade(rule, cx))
+        .filter_map(|(rule, draft)| draft.grade(rule, cx, ideas))
         .collect();
     if !of_plans.is_empty() {
         let (saving, _) = savings::expected(
@@ -196,7 +203,15 @@ pub(crate) fn grade_all(cx: &Context, drafts: Vec<(&'static str, Draft)>) -> Vec
             graded.iter().filter(|found| !found.proposals.is_empty()),
         );
         let share_left = (1.0 - saving.ratio(cx.whole.time)).max(LEAST_SHARE_LEFT);
-        let grade = |(rule, draft): (_, Draft)| draft.within(share_left, cx).grade(rule, cx);
+        let curable = of_plans
+            .iter()
+            .filter(|(_, draft)| !draft.proposals.is_empty());
+        let of_all = savings::of_plans(cx, curable.map(|(_, draft)| &draft.plan_savings));
+        let grade = |(rule, draft): (_, Draft)| {
+            draft
+                .within(share_left, of_all.unwrap_or_default(), cx)
+                .grade(rule, cx, ideas)
+        };
         graded.extend(of_plans.into_iter().filter_map(grade));
     }
     graded

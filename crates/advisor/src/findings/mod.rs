@@ -10,6 +10,7 @@ use serde::Serialize;
 
 pub(crate) use self::grading::{Graded, grade_all, rank};
 use crate::context::{Context, StageFacts};
+use crate::experiments::Idea;
 use crate::proposal::Proposal;
 use crate::sizing::operator_times::PlanSavings;
 
@@ -20,7 +21,7 @@ const MOST_STAGES_LISTED: usize = 100;
 pub struct Findings {
     pub(crate) rule: &'static str,
     pub(crate) drafts: Vec<Draft>,
-    pub(crate) experiments: Vec<Draft>,
+    pub(crate) experiments: Vec<Idea>,
     pub(crate) guards: Vec<Proposal>,
     pub(crate) not_checked: Option<NotChecked>,
 }
@@ -41,8 +42,8 @@ impl Findings {
     }
 
     /// Changes that only a re-run can prove. They are no finding, and `tune` tries them.
-    pub fn experiment(&mut self, draft: Draft) {
-        self.experiments.push(draft);
+    pub fn experiment(&mut self, mut draft: Draft) {
+        self.experiments.push(draft.take_idea(self.rule));
     }
 
     /// A bound that other rules' changes may not cross. It asks for no change itself.

@@ -1,6 +1,7 @@
 use facts::partition_count::{PartitionSource, can_adapt, is_adaptive_switch_on};
 use facts::plan::nodes;
 use facts::symptoms::median;
+use foldhash::HashSet;
 use model::StageKey;
 use model::stage::Rdd;
 
@@ -12,7 +13,8 @@ pub const DOC: Doc = Doc {
     title: "Launching tasks costs more than running them",
     symptom: "A stage has many waves of tasks that run for milliseconds, so scheduling and deserializing them takes \
               much of its time.",
-    cost: "The time saved if the same rows go through a few tasks, so that fewer tasks are launched and set up.",
+    cost: "The time saved if the same rows go through a few tasks, so that fewer tasks are launched and set up. \
+           The other stages that the same setting would merge count too.",
     remedy: "Use fewer partitions, but enough for the largest stage that uses the same setting. If the stages need \
              very different numbers, turn on AQE, which merges partitions for each stage.",
     false_alarms: "A scan of many small files has short tasks too, and is left out.",
@@ -44,11 +46,7 @@ pub fn check(cx: &Context, limits: &Thresholds, out: &mut Findings) {
             && !scans_files(stage)
             && !lists_files(cx, stage)
     });
-    let cost = cx.price_tasks(&stages, |stage| {
-        let tasks = WAVES * u64::from(stage.slots.max(1));
-        let work = work_on_rows(cx, stage);
-        vec![work.times(1.0 / tasks as f64) + launch_time(stage); tasks as usize]
-    });
+    let cost = cx.price_tasks(&stages, |stage| in_few_tasks(cx, stage));
     let Some(worst) = stages
         .first()
         .filter(|_| cost.time >= limits.min_time_lost && cx.matters(cost))
@@ -63,6 +61,7 @@ pub fn check(cx: &Context, limits: &Thresholds, out: &mut Findings) {
         mean_run_time_ms: worst.run_time.as_f64() / worst.tasks.len() as f64,
         overhead_share: overhead(worst).ratio(worst.task_time),
     };
+    let cost = with_other_stages(cx, &stages).unwrap_or(cost);
     let draft = Draft::new(cost, summary).stages(&stages);
     out.add(match PartitionSource::of(cx, worst) {
         PartitionSource::Fixed(fixed_by) => draft.remedy(ChangeCountInCode::new(
@@ -77,6 +76,51 @@ pub fn check(cx: &Context, limits: &Thresholds, out: &mut Findings) {
         }
         source => fewer_tasks(cx, worst, source, draft),
     });
+}
+
+fn in_few_tasks(cx: &Context, stage: &StageFacts) -> Vec<Millis> {
+    let tasks = WAVES * u64::from(stage.slots.max(1));
+    let work = work_on_rows(cx, stage);
+    vec![work.times(1.0 / tasks as f64) + launch_time(stage); tasks as usize]
+}
+
+/// The cure also merges the stages with real work that have the same setting. `None` if there is none.
+fn with_other_stages<'a>(cx: &Context<'a>, tiny: &[&StageFacts<'a>]) -> Option<Cost> {
+    let source = PartitionSource::of(cx, tiny[0]);
+    let PartitionSource::SqlShuffle { merges: false, .. } = source else {
+        return None;
+    };
+    let is_tiny: HashSet<_> = tiny.iter().map(|stage| stage.key).collect();
+    let mut stages = cx.stages_where(|stage| {
+        !is_tiny.contains(&stage.key)
+            && !stage.parents.is_empty()
+            && PartitionSource::of(cx, stage) == source
+            && 2 * fewest_tasks(cx, stage) <= stage.tasks.len() as u64
+    });
+    if stages.is_empty() {
+        return None;
+    }
+    stages.extend(tiny);
+    Some(cx.price_tasks(&stages, |stage| {
+        if is_tiny.contains(&stage.key) {
+            in_few_tasks(cx, stage)
+        } else {
+            without_spare_launches(cx, stage)
+        }
+    }))
+}
+
+/// Its tasks stay as uneven as they were. A task's set-up takes at most about as long as its launch.
+fn without_spare_launches(cx: &Context, stage: &StageFacts) -> Vec<Millis> {
+    let tasks = stage.tasks.len() as f64;
+    let not_on_rows = (stage.task_time - work_on_rows(cx, stage)).times(1.0 / tasks);
+    let per_task = not_on_rows.min(launch_time(stage).times(2.0));
+    let saved = per_task.times(1.0 - fewest_tasks(cx, stage) as f64 / tasks);
+    stage
+        .tasks
+        .iter()
+        .map(|task| task.duration() - saved)
+        .collect()
 }
 
 fn scans_files(stage: &StageFacts) -> bool {
@@ -296,6 +340,18 @@ mod tests {
             .stage(tiny(1))
             .stage(shuffled(2000).tasks(2000, reading(10, 60)));
         assert_eq!(advice(run), [format!("{}=true", keys::ADAPTIVE)]);
+    }
+
+    #[test]
+    fn the_price_has_every_stage_that_the_setting_merges() {
+        let lost = |run: RunBuilder| check("tiny-tasks", &run.build()).findings[0].time_lost;
+        let working = sample::task(210).with(metric::RUN_TIME, Millis(200));
+        let alone = lost(cluster(2000).stage(tiny(1)));
+        let both = cluster(2000)
+            .stage(tiny(1))
+            .stage(shuffled(2000).tasks(2000, working));
+        // 1,800 launches of 10 ms are spared, on 4 slots.
+        assert_eq!(lost(both) - alone, Millis(4500));
     }
 
     #[test]

@@ -138,12 +138,13 @@ impl Runner<'_> {
             ..self.session.evidence()
         };
         let facts = self.session.facts_with(&run, &evidence);
-        let diagnosis = advisor::diagnose(&facts, &self.session.config.advisor);
+        let (diagnosis, experiments) =
+            advisor::diagnose_for_tuning(&facts, &self.session.config.advisor);
         describe(trial, &facts);
         let (line, request) = (&self.submission.line, self.request);
         trial.ideas = Ideas::of(
             &diagnosis,
-            &advisor::experiments(&facts, &self.session.config.advisor),
+            &experiments,
             facts.whole,
             line,
             request.goal,

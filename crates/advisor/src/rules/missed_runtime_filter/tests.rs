@@ -59,7 +59,7 @@ fn a_larger_table_is_an_experiment_and_not_advice() {
     let run = recorded_with(LOG, &[(CREATION_THRESHOLD, "1b")]);
     assert!(is_silent(RULE, &run));
     let config = crate::Config::default();
-    let experiments = crate::experiments(&facts_of(&run, &config), &config);
+    let (_, experiments) = crate::diagnose_for_tuning(&facts_of(&run, &config), &config);
     let changes = experiments
         .iter()
         .flat_map(|experiment| &experiment.changes);
@@ -68,4 +68,15 @@ fn a_larger_table_is_an_experiment_and_not_advice() {
             .map(|change| change.key)
             .any(|key| key == CREATION_THRESHOLD)
     );
+}
+
+#[test]
+fn plan_changes_that_are_minor_apart_are_advised_together() {
+    let (run, mut config) = (recorded(LOG), crate::Config::default());
+    let largest = diagnose(&run, &config).findings[0].time_lost;
+    let busy = facts_of(&run, &config).replay.busy_time();
+    config.severity.warning_share = largest.ratio(busy) + 0.02;
+    assert!(changes(&diagnose(&run, &config)).contains(&format!("{SCAN_THRESHOLD}=24m")));
+    config.mute = vec!["missed-hash-join".to_owned()].try_into().unwrap();
+    assert_eq!(diagnose(&run, &config).changes, []);
 }
