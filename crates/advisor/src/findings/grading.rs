@@ -21,6 +21,11 @@ impl Draft {
         !self.plan_savings.is_empty()
     }
 
+    fn has_sure_cure(&self) -> bool {
+        let is_sure = |change: &Proposal| change.basis == Basis::Computed && change.risk.is_none();
+        !self.proposals.is_empty() && self.proposals.iter().all(is_sure)
+    }
+
     /// Grades it against the share of the run that other changes leave. It is no more critical for that.
     ///
     /// `of_all_plans` is what all the changes to the plan save, since they are made together.
@@ -29,7 +34,7 @@ impl Draft {
         let alone = in_what_is_left(self.cost);
         let together = alone
             .and(in_what_is_left(of_all_plans))
-            .filter(|_| !self.proposals.is_empty());
+            .filter(|_| self.has_sure_cure());
         Self {
             severity: alone
                 .max(together)
@@ -203,9 +208,7 @@ pub(crate) fn grade_all(
             graded.iter().filter(|found| !found.proposals.is_empty()),
         );
         let share_left = (1.0 - saving.ratio(cx.whole.time)).max(LEAST_SHARE_LEFT);
-        let curable = of_plans
-            .iter()
-            .filter(|(_, draft)| !draft.proposals.is_empty());
+        let curable = of_plans.iter().filter(|(_, draft)| draft.has_sure_cure());
         let of_all = savings::of_plans(cx, curable.map(|(_, draft)| &draft.plan_savings));
         let grade = |(rule, draft): (_, Draft)| {
             draft

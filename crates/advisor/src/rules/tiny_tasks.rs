@@ -54,15 +54,22 @@ pub fn check(cx: &Context, limits: &Thresholds, out: &mut Findings) {
         return;
     };
 
+    let others = merged_too(cx, &stages);
     let summary = TinyTasks {
+        larger_stage_count: others.len(),
         place: Place::of(cx.run, worst),
         stage_count: stages.len(),
         tasks: worst.tasks.len(),
         mean_run_time_ms: worst.run_time.as_f64() / worst.tasks.len() as f64,
         overhead_share: overhead(worst).ratio(worst.task_time),
     };
-    let cost = with_other_stages(cx, &stages).unwrap_or(cost);
-    let draft = Draft::new(cost, summary).stages(&stages);
+    let all = [&stages[..], &others].concat();
+    let cost = if others.is_empty() {
+        cost
+    } else {
+        price_with(cx, &all, &others)
+    };
+    let draft = Draft::new(cost, summary).stages(&all);
     out.add(match PartitionSource::of(cx, worst) {
         PartitionSource::Fixed(fixed_by) => draft.remedy(ChangeCountInCode::new(
             worst,
@@ -84,30 +91,35 @@ fn in_few_tasks(cx: &Context, stage: &StageFacts) -> Vec<Millis> {
     vec![work.times(1.0 / tasks as f64) + launch_time(stage); tasks as usize]
 }
 
-/// The cure also merges the stages with real work that have the same setting. `None` if there is none.
-fn with_other_stages<'a>(cx: &Context<'a>, tiny: &[&StageFacts<'a>]) -> Option<Cost> {
+/// The stages with real work that have the same setting, and far more tasks than they need.
+fn merged_too<'c, 'a>(cx: &'c Context<'a>, tiny: &[&StageFacts<'a>]) -> Vec<&'c StageFacts<'a>> {
     let source = PartitionSource::of(cx, tiny[0]);
     let PartitionSource::SqlShuffle { merges: false, .. } = source else {
-        return None;
+        return Vec::new();
     };
-    let is_tiny: HashSet<_> = tiny.iter().map(|stage| stage.key).collect();
-    let mut stages = cx.stages_where(|stage| {
-        !is_tiny.contains(&stage.key)
+    let tiny = keys_of(tiny);
+    cx.stages_where(|stage| {
+        !tiny.contains(&stage.key)
             && !stage.parents.is_empty()
             && PartitionSource::of(cx, stage) == source
             && 2 * fewest_tasks(cx, stage) <= stage.tasks.len() as u64
-    });
-    if stages.is_empty() {
-        return None;
-    }
-    stages.extend(tiny);
-    Some(cx.price_tasks(&stages, |stage| {
-        if is_tiny.contains(&stage.key) {
-            in_few_tasks(cx, stage)
-        } else {
+    })
+}
+
+/// `larger` are those among `all` that are not tiny.
+fn price_with<'a>(cx: &Context<'a>, all: &[&StageFacts<'a>], larger: &[&StageFacts]) -> Cost {
+    let larger = keys_of(larger);
+    cx.price_tasks(all, |stage| {
+        if larger.contains(&stage.key) {
             without_spare_launches(cx, stage)
+        } else {
+            in_few_tasks(cx, stage)
         }
-    }))
+    })
+}
+
+fn keys_of(stages: &[&StageFacts]) -> HashSet<StageKey> {
+    stages.iter().map(|stage| stage.key).collect()
 }
 
 /// Its tasks stay as uneven as they were. A task's set-up takes at most about as long as its launch.
@@ -211,6 +223,8 @@ struct TinyTasks {
     tasks: usize,
     mean_run_time_ms: f64,
     overhead_share: f64,
+    #[serde(default)]
+    larger_stage_count: usize,
 }
 
 #[typetag::serde]
@@ -226,7 +240,12 @@ impl fmt::Display for TinyTasks {
             self.mean_run_time_ms,
             percent(self.overhead_share),
             and_others(self.stage_count)
-        )
+        )?;
+        if self.larger_stage_count > 0 {
+            let stages = plural(self.larger_stage_count, "larger stage");
+            write!(f, " The same setting gave too many tasks to {stages}.")?;
+        }
+        Ok(())
     }
 }
 
