@@ -84,10 +84,10 @@ def contenders(job: Job) -> dict[str, Conf]:
 
 
 def savings(job: Job, name: str) -> list[float | None]:
-    """For each pair under the contender's present settings. `None` where the job failed."""
+    """For each pair under the contender's present settings, whoever chose them. `None` where it failed."""
     conf = contenders(job).get(name)
     pairs: list[Any] = results.load(job, "pairs") or []
-    own = [pair for pair in pairs if (pair["name"], pair["conf"]) == (name, conf)]
+    own = [pair for pair in pairs if pair["conf"] == conf]
     return [pair["seconds"] and 1 - pair["seconds"] / pair["own_s"] for pair in own]
 
 
