@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::sync::Arc;
 
-use crate::codec::{Block, BlockCodec, read_at, zstd_frames};
+use crate::codec::{Block, BlockCodec, lz4, read_at, zstd_frames};
 
 /// What a zstd block holds, so that damage costs no more than its own block.
 const STREAMED_BYTES: usize = 128 << 10;
@@ -102,6 +102,12 @@ impl Piece {
 impl Blocks {
     fn decode(self, scratch: &mut Scratch, take: &mut impl FnMut(Chunk)) {
         let (is_zstd, mut start, mut filled) = (self.codec == BlockCodec::Zstd, 0, 0);
+        if self.codec == BlockCodec::Lz4 {
+            let text = scratch.room(self.sizes.iter().map(|size| size.text).sum());
+            if lz4::decode_all(&self.bytes, &self.sizes, text).is_some() {
+                return take(Chunk::Text(text));
+            }
+        }
         for size in self.sizes {
             let (block, at) = (
                 &self.bytes[start..start + size.stored],

@@ -1,13 +1,8 @@
 //! The framings of Spark's four codecs. Each is a series of blocks that decode on their own.
 
-use xxhash_rust::xxh32::xxh32;
+use super::{Window, lz4, zstd_frames};
 
-use super::{Window, zstd_frames};
-
-pub const LZ4_MAGIC: &[u8] = b"LZ4Block";
 pub const SNAPPY_MAGIC: &[u8] = b"\x82SNAPPY\0";
-const LZ4_HEADER: usize = 21;
-const LZ4_SEED: u32 = 0x9747_b28c;
 const SNAPPY_HEADER: usize = 16;
 /// The largest that lz4-java allows. Spark's blocks hold 32 KiB unless configured.
 const MAX_BLOCK_TEXT: usize = 32 << 20;
@@ -38,10 +33,6 @@ pub enum Measured {
     Damaged,
 }
 
-fn le32(bytes: &[u8], at: usize) -> u32 {
-    u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]])
-}
-
 fn be16(bytes: &[u8], at: usize) -> usize {
     u16::from_be_bytes([bytes[at], bytes[at + 1]]).into()
 }
@@ -58,12 +49,12 @@ impl BlockCodec {
 
     /// Reads the header of the block at the front of `window`, and consumes nothing.
     pub fn measure(self, window: &mut Window) -> Measured {
-        let header = window.peek(LZ4_HEADER);
+        let header = window.peek(lz4::HEADER);
         let block = match self {
             Self::Zstd => return zstd_frames::measure(window),
-            Self::Lz4 if header.len() < LZ4_HEADER => return Measured::Damaged,
+            Self::Lz4 if header.len() < lz4::HEADER => return Measured::Damaged,
             Self::Snappy | Self::Lzf if header.len() < 6 => return Measured::Damaged,
-            Self::Lz4 => lz4_block(header),
+            Self::Lz4 => lz4::measure(header),
             Self::Snappy => snappy_block(header),
             Self::Lzf => lzf_block(header),
         };
@@ -84,7 +75,7 @@ impl BlockCodec {
     ) -> Option<usize> {
         match self {
             Self::Zstd => zstd.decompress(out, block).ok(),
-            Self::Lz4 => decode_lz4(block, out),
+            Self::Lz4 => lz4::decode(block, out),
             Self::Snappy if block.starts_with(SNAPPY_MAGIC) => Some(0),
             Self::Snappy => snap::raw::Decoder::new().decompress(&block[4..], out).ok(),
             Self::Lzf if block[2] == 0 => copy(&block[5..], out),
@@ -95,39 +86,10 @@ impl BlockCodec {
     }
 }
 
-fn copy(text: &[u8], out: &mut [u8]) -> Option<usize> {
+pub fn copy(text: &[u8], out: &mut [u8]) -> Option<usize> {
     (text.len() == out.len())
         .then(|| out.copy_from_slice(text))
         .map(|()| text.len())
-}
-
-fn lz4_block(header: &[u8]) -> Option<Block> {
-    let (token, payload, text) = (
-        header[8],
-        le32(header, 9) as usize,
-        le32(header, 13) as usize,
-    );
-    let fits = text <= 1 << (10 + (token & 0xf))
-        && payload <= lz4_flex::block::get_maximum_output_size(text);
-    (header.starts_with(LZ4_MAGIC) && matches!(token >> 4, 1 | 2) && fits).then(|| Block {
-        stored: LZ4_HEADER + payload,
-        text,
-    })
-}
-
-fn decode_lz4(block: &[u8], out: &mut [u8]) -> Option<usize> {
-    let payload = &block[LZ4_HEADER..];
-    let length = if block[8] >> 4 == 1 {
-        copy(payload, out)?
-    } else {
-        lz4_flex::block::decompress_into(payload, out).ok()?
-    };
-    let checksum = if length == 0 {
-        0
-    } else {
-        xxh32(&out[..length], LZ4_SEED) & 0x0fff_ffff
-    };
-    (length == out.len() && checksum == le32(block, 17)).then_some(length)
 }
 
 fn snappy_block(header: &[u8]) -> Option<Block> {

@@ -1,8 +1,10 @@
 //! Tells a file's codec by its first bytes, since suffixes are often wrong or missing.
 
 mod blocks;
+pub mod lz4;
 mod window;
 mod wrapper;
+mod xxh32_lanes;
 pub mod zstd_frames;
 
 use std::fs::File;
@@ -27,7 +29,7 @@ pub enum Content {
 }
 
 const MAGIC: [(&[u8], Content); 14] = [
-    (blocks::LZ4_MAGIC, Content::Blocks(BlockCodec::Lz4)),
+    (lz4::MAGIC, Content::Blocks(BlockCodec::Lz4)),
     (blocks::SNAPPY_MAGIC, Content::Blocks(BlockCodec::Snappy)),
     (b"ZV\0", Content::Blocks(BlockCodec::Lzf)),
     (b"ZV\x01", Content::Blocks(BlockCodec::Lzf)),
