@@ -26,13 +26,22 @@ macro_rules! key {
 pub(crate) use key;
 
 /// What follows the first use of a key, at any depth.
-///
+pub fn after_key<'a>(line: &'a [u8], key: &Key) -> Option<&'a [u8]> {
+    find_key(line, key).map(|(_, value)| value)
+}
+
+/// The same, with the key itself.
+pub fn from_key<'a>(line: &'a [u8], key: &Key) -> Option<&'a [u8]> {
+    find_key(line, key).map(|(from_key, _)| from_key)
+}
+
 /// Quotes inside a string are escaped, so a search finds the key without parsing what lies before it.
-pub fn after_key<'a>(mut line: &'a [u8], Key(finder): &Key) -> Option<&'a [u8]> {
+fn find_key<'a>(mut line: &'a [u8], Key(finder): &Key) -> Option<(&'a [u8], &'a [u8])> {
     loop {
-        line = line[finder.find(line)? + finder.needle().len()..].trim_ascii_start();
+        let from_key = &line[finder.find(line)?..];
+        line = from_key[finder.needle().len()..].trim_ascii_start();
         if let Some(value) = line.strip_prefix(b":") {
-            return Some(value.trim_ascii_start());
+            return Some((from_key, value.trim_ascii_start()));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::memchr;
+use memchr::{memchr, memchr2};
 
 use crate::event::{self, Event};
 use crate::json::{self, Str, key};
@@ -81,18 +81,13 @@ impl Lines {
 
     /// `text` ends with a newline.
     pub fn read(&mut self, mut text: &[u8], layouts: &mut Layouts) {
-        // A crash leaves stretches of zeros. They must not hide in the parts of a line that are passed over.
-        let has_zeros = memchr(0, text).is_some();
         while !text.is_empty() {
-            let known = if has_zeros {
-                None
-            } else {
-                task::read_known(layouts, text, self)
-            };
-            let length = known.unwrap_or_else(|| {
-                let length = memchr(b'\n', text).map_or(text.len(), |end| end + 1);
+            let length = task::read_known(layouts, text, self).unwrap_or_else(|| {
+                // A crash leaves stretches of zeros. They must not hide in the parts of a line that are passed over.
+                let stop = memchr2(b'\n', 0, text).unwrap_or(text.len());
+                let is_zeroed = text.get(stop) == Some(&0);
+                let length = memchr(b'\n', &text[stop..]).map_or(text.len(), |end| stop + end + 1);
                 let line = trimmed(&text[..length]);
-                let is_zeroed = has_zeros && memchr(0, line).is_some();
                 if !line.is_empty() && (is_zeroed || self.read_line(line, layouts).is_none()) {
                     self.note_unreadable(line);
                 }

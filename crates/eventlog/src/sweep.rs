@@ -12,8 +12,8 @@ use source::{Log, Opened, ReadError};
 use crate::pipeline;
 use crate::stitch::Stitcher;
 
-/// Small enough to stay in a core's cache between reading and parsing.
-const PIECE_BYTES: usize = 512 << 10;
+/// Small enough to stay in the cache between reading and parsing, and large enough that few plans straddle two.
+const PIECE_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {

@@ -161,7 +161,7 @@ impl Settings<'_> {
 
     fn waits_for_switch(self, key: &str) -> Option<NoEffect> {
         // The History Server reads the folder whatever the switch says.
-        if key == "spark.eventLog.dir" || self.flag(key) == Some(false) {
+        if key == "spark.eventLog.dir" {
             return None;
         }
         let is_off = |switch| {
@@ -174,6 +174,6 @@ impl Settings<'_> {
         let (_, switch) = SWITCHED
             .into_iter()
             .find(|&(prefix, switch)| key.starts_with(prefix) && key != switch && is_off(switch))?;
-        Some(NoEffect::UntilOn(switch.into()))
+        (self.flag(key) != Some(false)).then(|| NoEffect::UntilOn(switch.into()))
     }
 }

@@ -1,6 +1,7 @@
 //! Follows the sifted lines of one file, in order, and gathers them into messages.
 
 use model::secrets::Known;
+use model::text::decode;
 use model::{Text, Timestamp};
 
 use crate::entry::{AppHints, Exit, Kind, Place, Process};
@@ -69,7 +70,7 @@ impl FileReader {
             return;
         }
         let first = std::mem::take(&mut self.unfinished);
-        self.line(self.lines + 1, &layout::plain(&first));
+        self.line(self.lines + 1, &layout::plain(&decode(&first)));
         for (newlines_before, line) in sifted.lines() {
             self.line(self.lines + newlines_before + 1, line);
         }
@@ -79,7 +80,7 @@ impl FileReader {
 
     pub fn finish(mut self) -> Contents {
         let last = std::mem::take(&mut self.unfinished);
-        self.line(self.lines + 1, &layout::plain(&last));
+        self.line(self.lines + 1, &layout::plain(&decode(&last)));
         self.start_section(Process::Driver);
         self.contents
     }
@@ -91,7 +92,7 @@ impl FileReader {
         match parsed.flatten() {
             Some(JsonLine::Relayed(text)) => {
                 for line in text.lines() {
-                    self.plain_line(number, &layout::plain(line.as_bytes()));
+                    self.plain_line(number, &layout::plain(line));
                 }
             }
             Some(JsonLine::Message {

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use memchr::{memchr, memmem};
-use model::text::decode;
 
 /// A level word further into a line than this is part of a message.
 const LONGEST_PREFIX: usize = 160;
@@ -63,17 +62,16 @@ pub fn header(line: &[u8]) -> Option<Header> {
     None
 }
 
-/// A line of a file as text, with no colours and [`unwrapped`].
-pub fn plain(raw: &[u8]) -> Cow<'_, str> {
-    fn text(line: &[u8]) -> Cow<'_, str> {
-        decode(unwrapped(
-            line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line),
-        ))
+/// A line of a file with no colours, and [`unwrapped`].
+pub fn plain(line: &str) -> Cow<'_, str> {
+    fn inner(line: &str) -> &str {
+        let line = line.strip_prefix('\u{feff}').unwrap_or(line);
+        &line[line.ceil_char_boundary(line.len() - unwrapped(line.as_bytes()).len())..]
     }
-    match memchr(b'\x1b', raw) {
-        None => text(raw),
-        Some(_) => text(&anstream::adapter::strip_bytes(raw).into_vec())
-            .into_owned()
+    match memchr(b'\x1b', line.as_bytes()) {
+        None => inner(line).into(),
+        Some(_) => inner(&anstream::adapter::strip_str(line).to_string())
+            .to_owned()
             .into(),
     }
 }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use memchr::{memchr, memchr_iter, memrchr};
+use model::text::decode;
 
 use crate::layout::{self, starts_message};
 use crate::record;
@@ -91,7 +92,8 @@ impl Sifted {
     /// `lines` are whole. Most frames of a stack would not be kept, and are dropped here, in parallel.
     fn add(&mut self, lines: &[u8]) {
         let (mut start, mut depth) = (0, 0);
-        for end in memchr_iter(b'\n', lines) {
+        let lines = decode(lines);
+        for end in memchr_iter(b'\n', lines.as_bytes()) {
             let line = layout::plain(&lines[start..end]);
             let frame = Frame::java(&line);
             depth = if frame.is_some() { depth + 1 } else { 0 };

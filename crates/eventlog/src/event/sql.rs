@@ -29,8 +29,13 @@ pub fn parse(name: &[u8], line: &[u8]) -> json::Result<Option<Event>> {
     Ok(Some(match name {
         b"SQLExecutionStart" => {
             let details: Str = json::member(line, key!("details"))?.unwrap_or_default();
-            let settings: Strings =
-                json::member(line, key!("modifiedConfigs"))?.unwrap_or_default();
+            let plan = plan()?;
+            // Spark writes the time and the settings last, so the plan is searched only once.
+            let end = json::from_key(plan, key!("time")).unwrap_or(line);
+            let settings: Strings = match json::member(end, key!("modifiedConfigs"))? {
+                Some(settings) => settings,
+                None => json::member(line, key!("modifiedConfigs"))?.unwrap_or_default(),
+            };
             let id = query()?;
             let root_id = json::member::<Whole>(line, key!("rootExecutionId"))?.map(|root| root.0);
             let query = Query {
@@ -38,12 +43,12 @@ pub fn parse(name: &[u8], line: &[u8]) -> json::Result<Option<Event>> {
                 root_id: root_id.filter(|&root| root != id),
                 description: text(line, key!("description"))?.unwrap_or_default(),
                 user_frame: texts::user_frame(&details),
-                started: time(line, key!("time"))?.unwrap_or_default(),
+                started: time(end, key!("time"))?.unwrap_or_default(),
                 ..Query::default()
             };
             Event::QueryStart(QueryStart {
                 query,
-                plan: with_command_arguments(plan()?, line),
+                plan: with_command_arguments(plan, line),
                 settings: RawSettings::of_session(&settings),
             })
         }

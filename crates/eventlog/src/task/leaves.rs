@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use memchr::memchr3_iter;
+use memchr::{memchr, memchr3_iter};
 use serde_json::value::RawValue;
 
 use super::fields::{self, Fields, Slot, TEXTS};
@@ -30,7 +30,7 @@ pub struct Leaves {
     pub is_regular: bool,
 }
 
-/// The length of the list that `text` starts with, by its brackets alone.
+/// The length of the list that `text` starts with, by its brackets alone. `None` if it has zeros, which a crash leaves.
 #[inline]
 pub fn list_length(text: &[u8]) -> Option<usize> {
     let inside = text.strip_prefix(b"[")?;
@@ -41,7 +41,7 @@ pub fn list_length(text: &[u8]) -> Option<usize> {
     for at in memchr3_iter(b'[', b']', b'\n', inside) {
         match inside[at] {
             b'[' => depth += 1,
-            b']' if depth == 0 => return Some(at + 2),
+            b']' if depth == 0 => return memchr(0, &inside[..at]).is_none().then_some(at + 2),
             b']' => depth -= 1,
             _ => break,
         }

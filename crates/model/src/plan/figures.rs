@@ -109,7 +109,7 @@ fn is_named(metric: &OperatorMetric, name: &str) -> bool {
         .name
         .split_at_checked(name.len())
         .is_some_and(|(start, rest)| {
-            start.eq_ignore_ascii_case(name)
-                && (rest.is_empty() || rest.starts_with(" (") || rest.starts_with(" total ("))
+            (rest.is_empty() || rest.starts_with(" (") || rest.starts_with(" total ("))
+                && (start == name || start.eq_ignore_ascii_case(name))
         })
 }
