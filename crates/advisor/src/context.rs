@@ -61,12 +61,23 @@ impl<'a> Context<'a> {
         stages: &[&StageFacts<'a>],
         saved: impl Fn(&StageFacts<'a>, Task) -> Millis + Sync,
     ) -> Cost {
+        self.price_by_stage(stages, &|stage| {
+            stage.tasks.iter().map(|task| saved(stage, task)).collect()
+        })
+    }
+
+    /// The same, where `saved` gives the time for each task of a stage, by row.
+    pub fn price_by_stage(
+        &self,
+        stages: &[&StageFacts<'a>],
+        saved: &(dyn Fn(&StageFacts<'a>) -> Vec<Millis> + Sync),
+    ) -> Cost {
         let mut savings = Vec::new();
         let (mut if_even, mut at_most) = (Millis::ZERO, Millis::ZERO);
-        let by_task = |stage: &&StageFacts<'a>| -> Vec<_> {
-            stage.tasks.iter().map(|task| saved(stage, task)).collect()
-        };
-        for (&stage, by_row) in stages.iter().zip(self.workers.map(stages, by_task)) {
+        for (&stage, by_row) in stages
+            .iter()
+            .zip(self.workers.map(stages, |stage| saved(stage)))
+        {
             let Some(largest) = by_row.iter().copied().max().filter(|most| !most.is_zero()) else {
                 continue;
             };

@@ -1,4 +1,7 @@
+use std::hash::{BuildHasher, Hash, Hasher};
+
 use facts::{QueryFacts, QueryName, app_kind};
+use foldhash::fast::FixedState;
 use itertools::Itertools;
 use model::{Query, Timestamp};
 
@@ -97,17 +100,13 @@ pub fn check(cx: &Context, limits: &Thresholds, out: &mut Findings) {
 }
 
 /// The same for the rounds of one loop, whatever values they filter by.
-fn form(query: &Query) -> impl std::hash::Hash + Eq {
-    let kinds: Vec<_> = query
-        .plan
-        .operators
-        .iter()
-        .map(model::Operator::kind)
-        .collect();
+fn form(query: &Query) -> impl Hash + Eq {
+    let mut kinds = FixedState::default().build_hasher();
+    (query.plan.operators.iter()).for_each(|operator| operator.kind().hash(&mut kinds));
     (
         &query.user_frame,
         query.description.replace(|c: char| c.is_ascii_digit(), ""),
-        kinds,
+        kinds.finish(),
     )
 }
 

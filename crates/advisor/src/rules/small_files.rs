@@ -1,4 +1,4 @@
-use facts::plan::nodes::{self, share_of};
+use facts::plan::nodes::{self, Node, share_of};
 use facts::queries::{Write, source_of};
 use foldhash::HashMap;
 use model::{OperatorKind, SparkVersion, Text};
@@ -33,18 +33,17 @@ const MOST_OF_A_STAGE: f64 = 0.5;
 /// Creating and committing a file takes this many times as long as opening one.
 const WRITE_WEIGHT: f64 = 2.0;
 
-#[derive(Clone)]
-struct Files {
+struct Files<'a> {
     count: u64,
     size: Bytes,
-    /// Their table or path.
-    dataset: Option<Text>,
+    /// `None` for files that were written.
+    scan: Option<Node<'a>>,
 }
 
 /// The stages that handle small files, longest first, and the files of the first.
 struct Found<'c, 'a> {
     stages: Vec<&'c StageFacts<'a>>,
-    files: Files,
+    files: Files<'a>,
     cost: Cost,
 }
 
@@ -54,7 +53,7 @@ pub fn check(cx: &Context, limits: &Thresholds, out: &mut Findings) {
     });
     if let Some(found) = find(cx, limits, 1.0, read_by) {
         let remedy = FewerFiles::Compact {
-            source: found.files.dataset.clone(),
+            source: found.files.scan.map(|scan| source_of(&scan)),
             size: GOOD_SIZE,
         };
         out.add(draft(cx, found, false).remedy(remedy));
@@ -69,7 +68,7 @@ fn find<'c, 'a>(
     cx: &'c Context<'a>,
     limits: &Thresholds,
     weight: f64,
-    files_of: fn(&Context<'a>, &StageFacts<'a>) -> Option<Files>,
+    files_of: fn(&Context<'a>, &StageFacts<'a>) -> Option<Files<'a>>,
 ) -> Option<Found<'c, 'a>> {
     let least_time = limits.time_per_file.times(limits.min_files as f64 / 2.0);
     let mut saved = HashMap::default();
@@ -116,23 +115,23 @@ fn draft(cx: &Context, found: Found, is_write: bool) -> Draft {
         .at_most(Severity::Warning)
 }
 
-impl Files {
+impl Files<'_> {
     fn mean(&self) -> Bytes {
         Bytes(self.size.0 / self.count.max(1))
     }
 }
 
-fn read_by<'a>(cx: &Context<'a>, stage: &StageFacts<'a>) -> Option<Files> {
+fn read_by<'a>(cx: &Context<'a>, stage: &StageFacts<'a>) -> Option<Files<'a>> {
     let scans = nodes::run_by(cx, stage).filter(|node| node.kind() == OperatorKind::Scan);
     let scan = scans.max_by_key(|scan| scan.files())?;
     Some(Files {
         count: scan.files()?,
         size: scan.file_bytes()?,
-        dataset: Some(source_of(&scan)),
+        scan: Some(scan),
     })
 }
 
-fn written_by<'a>(cx: &Context<'a>, stage: &StageFacts<'a>) -> Option<Files> {
+fn written_by<'a>(cx: &Context<'a>, stage: &StageFacts<'a>) -> Option<Files<'a>> {
     if stage.sum(metric::OUTPUT_BYTES).is_zero() {
         return None;
     }
@@ -140,7 +139,7 @@ fn written_by<'a>(cx: &Context<'a>, stage: &StageFacts<'a>) -> Option<Files> {
     Some(Files {
         count: write.files?,
         size: write.bytes?,
-        dataset: write.target,
+        scan: None,
     })
 }
 

@@ -70,7 +70,6 @@ pub fn check(cx: &Context, limits: &Thresholds, out: &mut Findings) {
     if !spilled.is_empty() && cx.matters(cost) {
         let draft = Draft::new(cost, summary(cx, &spilled))
             .stage_ids(spilled.iter().map(|one| one.stage.key.id));
-        spilled.truncate(MOST_STAGES_SIZED);
         out.add(advise(cx, limits, &spilled, cost, draft));
     }
 }
@@ -108,11 +107,12 @@ fn advise<'a>(
     cost: Cost,
     draft: Draft,
 ) -> Draft {
-    let cures = SpillCures::new(cx, limits, spilled);
+    let sized = &spilled[..spilled.len().min(MOST_STAGES_SIZED)];
+    let cures = SpillCures::new(cx, limits, sized);
     let mut draft = draft.even_if_minor().propose_all(cures.fraction.clone());
     let (mut splits, mut uncured) = (Vec::new(), Vec::new());
     let mut writers_tried = 0;
-    for one in spilled {
+    for one in sized {
         let remedy = match cures.smaller_tasks(one) {
             Ok(proposals) => {
                 splits.extend(proposals);
@@ -135,14 +135,23 @@ fn advise<'a>(
     splits.extend(partition_count::spare_small_stages(cx, &splits));
     draft = draft.propose_all(splits);
 
-    let is_worth_paying_for = cx.grade(price(cx, uncured.iter().copied())) > Some(Severity::Info);
-    if is_worth_paying_for {
+    // A price takes a replay, so the same stages are not priced twice.
+    let mut cost_left = if uncured.len() == spilled.len() {
+        cost
+    } else {
+        price(cx, uncured.iter().copied())
+    };
+    if cx.grade(cost_left) > Some(Severity::Info) {
+        let count = uncured.len();
         for one in std::mem::take(&mut uncured) {
             match cures.more_memory(one) {
                 Some(proposal) => draft = draft.propose(proposal),
                 None => uncured.push(one),
             }
         }
+        if uncured.len() < count {
+            cost_left = price(cx, uncured);
+        }
     }
-    draft.cures(1.0 - price(cx, uncured).time.ratio(cost.time))
+    draft.cures(1.0 - cost_left.time.ratio(cost.time))
 }

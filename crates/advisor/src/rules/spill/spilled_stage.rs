@@ -47,10 +47,10 @@ impl<'c, 'a> SpilledStage<'c, 'a> {
             hot_size: has_hot_keys.then_some(hot_size),
         };
         for task in stage.tasks.iter() {
-            if spilled.counts(task) {
-                spilled.disk += record.on_disk(task);
-                spilled.in_memory += record.in_memory(task);
-                spilled.largest_in_memory = spilled.largest_in_memory.max(record.in_memory(task));
+            if let Some((disk, in_memory)) = spilled.spill_of(task) {
+                spilled.disk += disk;
+                spilled.in_memory += in_memory;
+                spilled.largest_in_memory = spilled.largest_in_memory.max(in_memory);
                 spilled.tasks += 1;
             }
         }
@@ -58,10 +58,21 @@ impl<'c, 'a> SpilledStage<'c, 'a> {
         (spilled.tasks > 0).then_some(spilled)
     }
 
+    /// What it spilled to disk, and that as it was in memory. `None` if it did not, or has a hot key.
+    #[inline(always)]
+    fn spill_of(&self, task: Task) -> Option<(Bytes, Bytes)> {
+        let (disk, in_memory) = (self.record.on_disk(task), self.record.in_memory(task));
+        (!(disk + in_memory).is_zero() && !self.has_hot_key(task)).then_some((disk, in_memory))
+    }
+
     #[inline]
-    fn counts(&self, task: Task) -> bool {
-        !(self.record.on_disk(task) + self.record.in_memory(task)).is_zero()
-            && !self.has_hot_key(task)
+    fn time_of(&self, task: Task) -> Millis {
+        let Some((disk, in_memory)) = self.spill_of(task) else {
+            return Millis::ZERO;
+        };
+        let mib = |bytes: Bytes| bytes.ratio(Bytes::mib(1));
+        let time = MS_PER_MIB_IN_MEMORY * mib(in_memory) + MS_PER_MIB_ON_DISK * mib(disk);
+        Millis(time as u64).min(task.get(metric::RUN_TIME).times(MOST_OF_A_TASK))
     }
 
     #[inline]
@@ -128,14 +139,12 @@ pub fn price<'c, 'a: 'c>(
         .map(|one| (one.stage.key, one))
         .collect();
     let stages: Vec<_> = by_stage.values().map(|one| one.stage).collect();
-    cx.price(&stages, |stage, task| {
+    cx.price_by_stage(&stages, &|stage| {
         let spilled = by_stage[&stage.key];
-        if !spilled.counts(task) {
-            return Millis::ZERO;
-        }
-        let mib = |bytes: Bytes| bytes.ratio(Bytes::mib(1));
-        let time = MS_PER_MIB_IN_MEMORY * mib(spilled.record.in_memory(task))
-            + MS_PER_MIB_ON_DISK * mib(spilled.record.on_disk(task));
-        Millis(time as u64).min(task.get(metric::RUN_TIME).times(MOST_OF_A_TASK))
+        stage
+            .tasks
+            .iter()
+            .map(|task| spilled.time_of(task))
+            .collect()
     })
 }
