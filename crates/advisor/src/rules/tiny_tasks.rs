@@ -1,11 +1,12 @@
 use facts::partition_count::{PartitionSource, can_adapt, is_adaptive_switch_on};
 use facts::plan::nodes;
 use facts::symptoms::median;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use model::StageKey;
 use model::stage::Rdd;
 
 use crate::prelude::*;
+use crate::proposal::Value;
 use crate::sizing::operator_times::OperatorTimes;
 use crate::sizing::partition_count::{self, ChangeCountInCode, WAVES, fewest_tasks};
 
@@ -54,35 +55,51 @@ pub fn check(cx: &Context, limits: &Thresholds, out: &mut Findings) {
         return;
     };
 
-    let others = merged_too(cx, &stages);
+    let source = PartitionSource::of(cx, worst);
+    let (proposals, remedy) = cure(cx, worst, source);
+    let larger = merged_too(cx, &stages, &proposals);
     let summary = TinyTasks {
-        larger_stage_count: others.len(),
+        larger_stage_count: larger.len(),
         place: Place::of(cx.run, worst),
         stage_count: stages.len(),
         tasks: worst.tasks.len(),
         mean_run_time_ms: worst.run_time.as_f64() / worst.tasks.len() as f64,
         overhead_share: overhead(worst).ratio(worst.task_time),
     };
-    let all = [&stages[..], &others].concat();
-    let cost = if others.is_empty() {
+    let all: Vec<_> = (stages.iter().copied())
+        .chain(larger.iter().map(|&(stage, _)| stage))
+        .collect();
+    let cost = if larger.is_empty() {
         cost
     } else {
-        price_with(cx, &all, &others)
+        let tasks_left: HashMap<_, _> = larger
+            .iter()
+            .map(|(stage, tasks)| (stage.key, *tasks))
+            .collect();
+        cx.price_tasks(&all, |stage| match tasks_left.get(&stage.key) {
+            Some(&tasks) => without_spare_launches(cx, stage, tasks),
+            None => in_few_tasks(cx, stage),
+        })
     };
-    let draft = Draft::new(cost, summary).stages(&all);
-    out.add(match PartitionSource::of(cx, worst) {
-        PartitionSource::Fixed(fixed_by) => draft.remedy(ChangeCountInCode::new(
-            worst,
-            fixed_by,
-            fewest_tasks(cx, worst),
-        )),
+    let draft = Draft::new(cost, summary)
+        .stages(&all)
+        .propose_all(proposals);
+    out.add(remedy.into_iter().fold(draft, Draft::remedy));
+}
+
+/// The settings that cure it, or else what to do.
+type Cure = (Vec<Proposal>, Option<Explanation>);
+
+fn cure(cx: &Context, stage: &StageFacts, source: PartitionSource) -> Cure {
+    let tasks = fewest_tasks(cx, stage);
+    let remedy = match source {
+        PartitionSource::Fixed(fixed_by) => ChangeCountInCode::new(stage, fixed_by, tasks).into(),
         PartitionSource::SqlShuffle { merges: true, .. } | PartitionSource::FileScan { .. } => {
-            draft.remedy(TinyTasksReason::AqeDidNotMerge {
-                tasks: fewest_tasks(cx, worst),
-            })
+            TinyTasksReason::AqeDidNotMerge { tasks }.into()
         }
-        source => fewer_tasks(cx, worst, source, draft),
-    });
+        source => return fewer_tasks(cx, stage, source),
+    };
+    (Vec::new(), Some(remedy))
 }
 
 fn in_few_tasks(cx: &Context, stage: &StageFacts) -> Vec<Millis> {
@@ -91,43 +108,38 @@ fn in_few_tasks(cx: &Context, stage: &StageFacts) -> Vec<Millis> {
     vec![work.times(1.0 / tasks as f64) + launch_time(stage); tasks as usize]
 }
 
-/// The stages with real work that have the same setting, and far more tasks than they need.
-fn merged_too<'c, 'a>(cx: &'c Context<'a>, tiny: &[&StageFacts<'a>]) -> Vec<&'c StageFacts<'a>> {
+/// The stages with real work whose tasks `proposals` would at least halve, each with the tasks that it would have.
+fn merged_too<'c, 'a>(
+    cx: &'c Context<'a>,
+    tiny: &[&StageFacts<'a>],
+    proposals: &[Proposal],
+) -> Vec<(&'c StageFacts<'a>, u64)> {
     let source = PartitionSource::of(cx, tiny[0]);
-    let PartitionSource::SqlShuffle { merges: false, .. } = source else {
+    let (PartitionSource::SqlShuffle { .. }, Some(change)) = (source, proposals.first()) else {
         return Vec::new();
     };
-    let tiny = keys_of(tiny);
-    cx.stages_where(|stage| {
+    let tasks_left = |stage: &StageFacts| match change.value {
+        Value::Count(count) => count,
+        _ => fewest_tasks(cx, stage),
+    };
+    let tiny: HashSet<_> = tiny.iter().map(|stage| stage.key).collect();
+    let larger = cx.stages_where(|stage| {
         !tiny.contains(&stage.key)
             && !stage.parents.is_empty()
             && PartitionSource::of(cx, stage) == source
-            && 2 * fewest_tasks(cx, stage) <= stage.tasks.len() as u64
-    })
-}
-
-/// `larger` are those among `all` that are not tiny.
-fn price_with<'a>(cx: &Context<'a>, all: &[&StageFacts<'a>], larger: &[&StageFacts]) -> Cost {
-    let larger = keys_of(larger);
-    cx.price_tasks(all, |stage| {
-        if larger.contains(&stage.key) {
-            without_spare_launches(cx, stage)
-        } else {
-            in_few_tasks(cx, stage)
-        }
-    })
-}
-
-fn keys_of(stages: &[&StageFacts]) -> HashSet<StageKey> {
-    stages.iter().map(|stage| stage.key).collect()
+    });
+    let counted = larger.into_iter().map(|stage| (stage, tasks_left(stage)));
+    counted
+        .filter(|&(stage, tasks)| 2 * tasks <= stage.tasks.len() as u64)
+        .collect()
 }
 
 /// Its tasks stay as uneven as they were. A task's set-up takes at most about as long as its launch.
-fn without_spare_launches(cx: &Context, stage: &StageFacts) -> Vec<Millis> {
+fn without_spare_launches(cx: &Context, stage: &StageFacts, tasks_left: u64) -> Vec<Millis> {
     let tasks = stage.tasks.len() as f64;
     let not_on_rows = (stage.task_time - work_on_rows(cx, stage)).times(1.0 / tasks);
     let per_task = not_on_rows.min(launch_time(stage).times(2.0));
-    let saved = per_task.times(1.0 - fewest_tasks(cx, stage) as f64 / tasks);
+    let saved = per_task.times(1.0 - tasks_left as f64 / tasks);
     stage
         .tasks
         .iter()
@@ -175,7 +187,7 @@ fn work_on_rows(cx: &Context, stage: &StageFacts) -> Millis {
     by_plan.sum::<Millis>().max(after_launch.times(LEAST_SHARE))
 }
 
-fn fewer_tasks(cx: &Context, stage: &StageFacts, source: PartitionSource, draft: Draft) -> Draft {
+fn fewer_tasks(cx: &Context, stage: &StageFacts, source: PartitionSource) -> Cure {
     let key = source.count_key().unwrap_or(keys::SHUFFLE_PARTITIONS);
     let own_tasks = fewest_tasks(cx, stage);
     let (tasks, neediest) =
@@ -196,23 +208,27 @@ fn fewer_tasks(cx: &Context, stage: &StageFacts, source: PartitionSource, draft:
     // AQE follows the volume from night to night, so it is the better cure unless someone turned it off.
     if aqe_applies && (!is_worth_lowering || !stage.settings.is_set(switch)) {
         let turn_on = Proposal::set(switch, true, work.and(TinyTasksReason::AqeMerges));
-        draft
-            .propose(turn_on.for_stage(stage))
-            .propose_all(partition_count::limit_merging(cx))
+        let mut proposals = vec![turn_on.for_stage(stage)];
+        proposals.extend(partition_count::limit_merging(cx));
+        (proposals, None)
     } else if is_worth_lowering {
         let why = work.and(TinyTasksReason::NeediestStage {
             neediest,
             tasks,
             slots: cx.replay.peak_slots(),
         });
-        draft.propose(Proposal::at_most(key, tasks, why).for_stage(stage))
+        (
+            vec![Proposal::at_most(key, tasks, why).for_stage(stage)],
+            None,
+        )
     } else {
-        draft.remedy(TinyTasksReason::CountOfItsOwn {
+        let remedy = TinyTasksReason::CountOfItsOwn {
             neediest,
             tasks,
             stage: stage.key,
             own_tasks,
-        })
+        };
+        (Vec::new(), Some(remedy.into()))
     }
 }
 
@@ -371,6 +387,23 @@ mod tests {
             .stage(shuffled(2000).tasks(2000, working));
         // 1,800 launches of 10 ms are spared, on 4 slots.
         assert_eq!(lost(both) - alone, Millis(4500));
+    }
+
+    #[test]
+    fn a_larger_stage_is_priced_at_the_count_that_it_would_get() {
+        let lost_beside = |run_ms: &[u64]| {
+            let stages = run_ms.iter().map(|&ms| {
+                let task = sample::task(ms + 10).with(metric::RUN_TIME, Millis(ms));
+                shuffled(2000).tasks(2000, task)
+            });
+            let run = stages.fold(
+                cluster(2000).stage(tiny(1)).stage(tiny(1)),
+                RunBuilder::stage,
+            );
+            check("tiny-tasks", &run.build()).findings[0].time_lost
+        };
+        // The needier stage keeps the count at 200, so each is spared 1,800 launches.
+        assert_eq!(lost_beside(&[110, 200]) - lost_beside(&[]), Millis(9000));
     }
 
     #[test]
