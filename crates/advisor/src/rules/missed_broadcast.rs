@@ -5,7 +5,7 @@ use model::{StageKey, Text};
 
 use super::native_engine::note_unreadable;
 use crate::prelude::*;
-use crate::sizing::join_sides::{buildable, is_shuffled_join, shuffle_below};
+use crate::sizing::join_sides::{buildable, is_shuffled_join, largest_broadcast, shuffle_below};
 use crate::sizing::operator_times::{OperatorTimes, PlanSavings};
 
 pub const DOC: Doc = Doc {
@@ -28,7 +28,6 @@ thresholds! {
     min_ratio: f64 = 10.0,
 }
 
-const MOST_OF_A_HEAP: f64 = 0.05;
 const MARGIN: f64 = 1.25;
 
 pub fn check(cx: &Context, limits: &Thresholds, out: &mut Findings) {
@@ -37,14 +36,8 @@ pub fn check(cx: &Context, limits: &Thresholds, out: &mut Findings) {
     note_unreadable(cx, out, |node| {
         is_shuffled_join(node) && node.children().any(lacks_size)
     });
-    let heaps = || {
-        [cx.memory.heap, cx.settings.bytes(keys::DRIVER_MEMORY)]
-            .into_iter()
-            .flatten()
-    };
-    let fits = |size: Bytes| {
-        heaps().all(|heap| size <= heap.times(MOST_OF_A_HEAP)) && size <= limits.max_small_side
-    };
+    let most = largest_broadcast(cx);
+    let fits = |size: Bytes| most.is_none_or(|most| size <= most) && size <= limits.max_small_side;
     let lopsided = |join| {
         let mut choices = buildable(join)?;
         choices.find(|(small, large)| {

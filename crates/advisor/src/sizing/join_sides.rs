@@ -3,7 +3,23 @@
 use facts::plan::nodes::Node;
 use facts::plan::operators::Partitioning;
 use facts::queries::JoinType;
-use model::{Bytes, OperatorKind};
+use model::OperatorKind;
+
+use crate::prelude::*;
+
+const BROADCASTS_IN_A_HEAP: f64 = 20.0;
+
+/// What the driver and each executor can hold with ease. `None` where the log gives neither heap.
+pub fn largest_broadcast(cx: &Context) -> Option<Bytes> {
+    let heaps = [cx.memory.heap, cx.settings.bytes(keys::DRIVER_MEMORY)];
+    Some(
+        heaps
+            .into_iter()
+            .flatten()
+            .min()?
+            .times(1.0 / BROADCASTS_IN_A_HEAP),
+    )
+}
 
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
@@ -42,7 +58,12 @@ pub fn is_shuffled_join(node: Node) -> bool {
 
 /// Each side that the join type lets Spark hold in a hash table, with the other.
 pub fn buildable(join: Node<'_>) -> Option<impl Iterator<Item = (Side<'_>, Side<'_>)>> {
-    if !is_shuffled_join(join) {
+    shuffled_for(join).filter(|_| is_shuffled_join(join))
+}
+
+/// The same, also for a join that AQE turned into a broadcast once both sides were shuffled.
+pub fn shuffled_for(join: Node<'_>) -> Option<impl Iterator<Item = (Side<'_>, Side<'_>)>> {
+    if !matches!(join.kind(), OperatorKind::Join(_)) {
         return None;
     }
     let mut inputs = join.children();
@@ -57,11 +78,11 @@ pub fn buildable(join: Node<'_>) -> Option<impl Iterator<Item = (Side<'_>, Side<
 }
 
 pub fn shuffle_below(input: Node<'_>) -> Option<Node<'_>> {
-    use OperatorKind::{Reused, Shuffle, ShuffleOrigin, ShuffleRead, Sort, Wrapper};
+    use OperatorKind::{Broadcast, Reused, Shuffle, ShuffleOrigin, ShuffleRead, Sort, Wrapper};
     let is_between = |node: &Node| {
         matches!(
             node.kind(),
-            Wrapper | Sort | ShuffleRead | ShuffleOrigin | Reused
+            Wrapper | Sort | Broadcast | ShuffleRead | ShuffleOrigin | Reused
         )
     };
     input

@@ -259,8 +259,8 @@ impl<'c, 'a> NarrowStage<'c, 'a> {
         );
         let today = u64::from(self.stage.planned_tasks).div_ceil(self.pieces);
         if is_approximate && has_long_pieces {
-            // A size gives only about so many tasks. After four waves, a fifth that is nearly empty costs little.
-            today.max(4)
+            // A size gives only about so many tasks.
+            today.max(partition_count::EVEN_WAVES)
         } else if is_hashed && self.pieces == u64::from(self.slots) {
             // Hashing leaves partitions uneven, which a second wave evens out.
             today.max(2)

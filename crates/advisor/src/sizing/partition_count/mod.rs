@@ -6,6 +6,7 @@ mod wording;
 
 pub use self::fewer_tasks::{WAVES, fewest_partitions, fewest_tasks};
 pub use self::more_tasks::{
-    at_least, bypass_threshold, keep_bypass_writer, limit_merging, spare_small_stages, whole_waves,
+    EVEN_WAVES, at_least, bypass_threshold, keep_bypass_writer, limit_merging, spare_small_stages,
+    whole_waves,
 };
 pub use self::wording::{ChangeCountInCode, RoundedToWaves};

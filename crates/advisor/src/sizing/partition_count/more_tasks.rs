@@ -10,6 +10,8 @@ use crate::proposal::Value;
 use crate::sizing::RoundedSize;
 use crate::sizing::memory_demand::{self, MemoryDemand};
 
+/// After so many waves, a last one that is nearly empty costs little.
+pub const EVEN_WAVES: u64 = 4;
 /// The usual size of a Parquet row group or an ORC stripe, which a split cannot cut.
 const ROW_GROUP: Bytes = Bytes::mib(128);
 const SMALLEST_SPLIT: Bytes = Bytes::mib(1);
