@@ -34,6 +34,14 @@ impl Scratch {
         }
         &mut self.text[..length]
     }
+
+    /// On AMD processors, the kernel copies five times more slowly to where glibc puts a large buffer: 16 bytes into a page.
+    fn aligned_room(&mut self, length: usize) -> &mut [u8] {
+        const CACHE_LINE: usize = 64;
+        let room = self.room(length + CACHE_LINE);
+        let start = room.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+        &mut room[start..start + length]
+    }
 }
 
 pub(crate) enum Body {
@@ -73,7 +81,7 @@ impl Piece {
                 offset,
                 length,
             } => {
-                let text = scratch.room(length);
+                let text = scratch.aligned_room(length);
                 let mut filled = 0;
                 while filled < length {
                     match read_at(&file, &mut text[filled..], offset + filled as u64)? {
