@@ -78,3 +78,38 @@ fn unpack(block: &[u8], out: &mut [u8]) -> Option<()> {
 fn has_checksum(block: &[u8], hash: u32) -> bool {
     hash & CHECKSUM_BITS == le32(block, 17)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A block that holds `text` as it is, so that only its checksum can show damage.
+    fn stored(text: &[u8]) -> Vec<u8> {
+        let length = (text.len() as u32).to_le_bytes();
+        let checksum = (hash(text) & CHECKSUM_BITS).to_le_bytes();
+        [MAGIC, &[0x10], &length, &length, &checksum, text].concat()
+    }
+
+    #[test]
+    fn a_changed_byte_is_found_in_any_block() {
+        let lengths = [64, 64, 64, 64, 32, 96, 64, 64, 50, 0];
+        let texts = lengths
+            .iter()
+            .zip(1..)
+            .map(|(&length, byte)| vec![byte; length]);
+        let blocks: Vec<_> = texts.clone().map(|text| stored(&text)).collect();
+        let sizes: Vec<_> = blocks.iter().filter_map(|block| measure(block)).collect();
+        let mut out = vec![0; lengths.iter().sum()];
+        assert_eq!(decode_all(&blocks.concat(), &sizes, &mut out), Some(()));
+        assert_eq!(out, texts.flatten().collect::<Vec<_>>());
+        for at in 0..blocks.len() {
+            let mut damaged = blocks.clone();
+            *damaged[at].last_mut().unwrap() ^= 1;
+            assert_eq!(
+                decode_all(&damaged.concat(), &sizes, &mut out),
+                None,
+                "{at}"
+            );
+        }
+    }
+}
