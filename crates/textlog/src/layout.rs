@@ -230,4 +230,12 @@ mod tests {
             assert!(!starts_message(line.as_bytes()), "{line}");
         }
     }
+
+    #[test]
+    fn a_plain_line_has_no_mark_colour_or_prefix() {
+        let coloured = "\u{feff}[base] \x1b[31mValueError: café\x1b[0m";
+        assert_eq!(plain(coloured), "ValueError: café");
+        // A damaged prefix ends in the middle of a character.
+        assert_eq!(plain("2027-01-02T08:34:20.123456789Z stderr Fé!"), "!");
+    }
 }

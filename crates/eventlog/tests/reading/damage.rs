@@ -204,7 +204,7 @@ proptest! {
 
     #[test]
     fn learned_layouts_agree_with_serde_json_on_damaged_lines(
-        edits in prop::collection::vec((any::<Index>(), select(&b"019-.e\"\\[]{},: tx\n\r\xff"[..]), any::<bool>()), 0..12),
+        edits in prop::collection::vec((any::<Index>(), select(&b"019-.e\"\\[]{},: tx\n\r\0\xff"[..]), any::<bool>()), 0..12),
     ) {
         let tasks: String = plain().split_inclusive('\n').filter(|line| line.contains("ListenerTask")).collect();
         let mut edited = tasks.clone().into_bytes();
