@@ -55,9 +55,8 @@ pub fn check(cx: &Context, limits: &Thresholds, out: &mut Findings) {
         return;
     };
 
-    let source = PartitionSource::of(cx, worst);
-    let (proposals, remedy) = cure(cx, worst, source);
-    let larger = merged_too(cx, &stages, &proposals);
+    let cure = cure(cx, worst);
+    let larger = merged_too(cx, &stages, cure.as_deref().unwrap_or_default());
     let summary = TinyTasks {
         larger_stage_count: larger.len(),
         place: Place::of(cx.run, worst),
@@ -81,25 +80,27 @@ pub fn check(cx: &Context, limits: &Thresholds, out: &mut Findings) {
             None => in_few_tasks(cx, stage),
         })
     };
-    let draft = Draft::new(cost, summary)
-        .stages(&all)
-        .propose_all(proposals);
-    out.add(remedy.into_iter().fold(draft, Draft::remedy));
+    let draft = Draft::new(cost, summary).stages(&all);
+    out.add(match cure {
+        Ok(proposals) => draft.propose_all(proposals),
+        Err(remedy) => draft.remedy(remedy),
+    });
 }
 
 /// The settings that cure it, or else what to do.
-type Cure = (Vec<Proposal>, Option<Explanation>);
+type Cure = Result<Vec<Proposal>, Explanation>;
 
-fn cure(cx: &Context, stage: &StageFacts, source: PartitionSource) -> Cure {
-    let tasks = fewest_tasks(cx, stage);
-    let remedy = match source {
-        PartitionSource::Fixed(fixed_by) => ChangeCountInCode::new(stage, fixed_by, tasks).into(),
-        PartitionSource::SqlShuffle { merges: true, .. } | PartitionSource::FileScan { .. } => {
-            TinyTasksReason::AqeDidNotMerge { tasks }.into()
+fn cure(cx: &Context, stage: &StageFacts) -> Cure {
+    match PartitionSource::of(cx, stage) {
+        PartitionSource::Fixed(fixed_by) => {
+            Err(ChangeCountInCode::new(stage, fixed_by, fewest_tasks(cx, stage)).into())
         }
-        source => return fewer_tasks(cx, stage, source),
-    };
-    (Vec::new(), Some(remedy))
+        PartitionSource::SqlShuffle { merges: true, .. } | PartitionSource::FileScan { .. } => {
+            let tasks = fewest_tasks(cx, stage);
+            Err(TinyTasksReason::AqeDidNotMerge { tasks }.into())
+        }
+        source => fewer_tasks(cx, stage, source),
+    }
 }
 
 fn in_few_tasks(cx: &Context, stage: &StageFacts) -> Vec<Millis> {
@@ -210,17 +211,14 @@ fn fewer_tasks(cx: &Context, stage: &StageFacts, source: PartitionSource) -> Cur
         let turn_on = Proposal::set(switch, true, work.and(TinyTasksReason::AqeMerges));
         let mut proposals = vec![turn_on.for_stage(stage)];
         proposals.extend(partition_count::limit_merging(cx));
-        (proposals, None)
+        Ok(proposals)
     } else if is_worth_lowering {
         let why = work.and(TinyTasksReason::NeediestStage {
             neediest,
             tasks,
             slots: cx.replay.peak_slots(),
         });
-        (
-            vec![Proposal::at_most(key, tasks, why).for_stage(stage)],
-            None,
-        )
+        Ok(vec![Proposal::at_most(key, tasks, why).for_stage(stage)])
     } else {
         let remedy = TinyTasksReason::CountOfItsOwn {
             neediest,
@@ -228,7 +226,7 @@ fn fewer_tasks(cx: &Context, stage: &StageFacts, source: PartitionSource) -> Cur
             stage: stage.key,
             own_tasks,
         };
-        (Vec::new(), Some(remedy.into()))
+        Err(remedy.into())
     }
 }
 

@@ -58,7 +58,7 @@ pub fn is_shuffled_join(node: Node) -> bool {
 
 /// Each side that the join type lets Spark hold in a hash table, with the other.
 pub fn buildable(join: Node<'_>) -> Option<impl Iterator<Item = (Side<'_>, Side<'_>)>> {
-    shuffled_for(join).filter(|_| is_shuffled_join(join))
+    is_shuffled_join(join).then(|| shuffled_for(join))?
 }
 
 /// The same, also for a join that AQE turned into a broadcast once both sides were shuffled.
